@@ -1,0 +1,1 @@
+"""Predict how an MPI program will run on a machine that you don't have."""

@@ -1,0 +1,32 @@
+"""What every mini-app offers."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+from rankcast.apps.grid import Shape
+from rankcast.apps.sketch import Sketch
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+DOUBLE_BYTES = 8
+
+
+class App(ABC):
+    default_block: ClassVar[Shape]
+    """The cells that each rank holds."""
+
+    @abstractmethod
+    def __init__(self, comm: "Intracomm", block: Shape) -> None: ...
+
+    @abstractmethod
+    def iterate(self) -> None: ...
+
+    @abstractmethod
+    def error(self) -> float:
+        """How far the result so far is from what it must be. All ranks call this."""
+
+    @classmethod
+    @abstractmethod
+    def sketch(cls, sketch: Sketch, block: Shape) -> None:
+        """Add what `iterate` does, for all ranks at once."""

@@ -1,0 +1,99 @@
+"""Jacobi iteration for Laplace's equation on a 2D grid."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rankcast.apps import halo
+from rankcast.apps.base import DOUBLE_BYTES, App
+from rankcast.apps.grid import ProcessGrid, Shape
+from rankcast.apps.sketch import Sketch
+from rankcast.jit import vectorised_kernel
+from rankcast.marks import region
+from rankcast.trace.table import Array
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+FLOPS_PER_CELL, BYTES_PER_CELL = 7, 2 * DOUBLE_BYTES
+
+
+class Jacobi2D(App):
+    """It starts from 1 plus the grid's lowest sine mode, which shrinks by a known factor at each step."""
+
+    default_block = (512, 512)
+    overlaps = False
+
+    def __init__(self, comm: "Intracomm", block: Shape) -> None:
+        grid = ProcessGrid.balanced(comm.size, 2)
+        x, y = grid.padded_cells(comm.rank, block)
+        angle_x, angle_y = (math.pi / (cells + 1) for cells in grid.cells(block))
+        self._mode = np.sin(angle_x * x) * np.sin(angle_y * y)
+        self._shrinkage, self._amplitude = (math.cos(angle_x) + math.cos(angle_y)) / 2, 1.0
+        self._old, self._new = 1 + self._mode, 1 + self._mode
+        self._comm, self._halo = comm, halo.Halo(comm, block, diagonals=False)
+        self._own_change, self._change = np.zeros(1), np.zeros(1)
+
+    def iterate(self) -> None:
+        old, new = self._old, self._new
+        self._halo.start(old)
+        if not self.overlaps:
+            self._halo.finish(old)
+        with region("interior"):
+            change = _relax_interior(old, new)
+        if self.overlaps:
+            self._halo.finish(old)
+        with region("border"):
+            self._own_change[0] = change + _relax_border(old, new)
+        self._comm.Allreduce(self._own_change, self._change)
+        self._old, self._new, self._amplitude = new, old, self._amplitude * self._shrinkage
+
+    def error(self) -> float:
+        difference = self._old - (1 + self._amplitude * self._mode)
+        return max(self._comm.allgather(float(np.abs(difference[1:-1, 1:-1]).max())))
+
+    @classmethod
+    def sketch(cls, sketch: Sketch, block: Shape) -> None:
+        interior = math.prod(max(cells - 2, 0) for cells in block)
+        halo.sketch_start(sketch, block, diagonals=False)
+        if not cls.overlaps:
+            sketch.waitall()
+        sketch.work("interior", FLOPS_PER_CELL * interior, BYTES_PER_CELL * interior)
+        if cls.overlaps:
+            sketch.waitall()
+        border = math.prod(block) - interior
+        sketch.work("border", FLOPS_PER_CELL * border, BYTES_PER_CELL * border)
+        sketch.collective("MPI_Allreduce", DOUBLE_BYTES)
+
+
+class OverlappingJacobi2D(Jacobi2D):
+    """Relaxes the interior while the halo is under way."""
+
+    overlaps = True
+
+
+@vectorised_kernel
+def _relax_interior(old: Array, new: Array) -> float:
+    return _relax(old, new, 2, old.shape[0] - 2, 2, old.shape[1] - 2)
+
+
+@vectorised_kernel
+def _relax_border(old: Array, new: Array) -> float:
+    last_i, last_j = old.shape[0] - 2, old.shape[1] - 2
+    change = _relax(old, new, 1, 2, 1, last_j + 1) + _relax(old, new, last_i, last_i + 1, 1, last_j + 1)
+    return change + _relax(old, new, 2, last_i, 1, 2) + _relax(old, new, 2, last_i, last_j, last_j + 1)
+
+
+@vectorised_kernel
+def _relax(old: Array, new: Array, first_i: int, end_i: int, first_j: int, end_j: int) -> float:
+    """Update a rectangle, and return the sum of its squared changes."""
+    change = 0.0
+    for i in range(first_i, end_i):
+        # Slices that the loop indexes from 0 let the compiler vectorise it.
+        above, below, result = old[i - 1, first_j:end_j], old[i + 1, first_j:end_j], new[i, first_j:end_j]
+        row = old[i, first_j - 1 : end_j + 1]
+        for j in range(end_j - first_j):
+            result[j] = 0.25 * (above[j] + below[j] + row[j] + row[j + 2])
+            change += (result[j] - row[j + 1]) ** 2
+    return change

@@ -1,0 +1,1 @@
+"""The Machine model, its YAML files, and where ranks lie on it."""

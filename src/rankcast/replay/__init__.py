@@ -1,0 +1,1 @@
+"""The engine: a Trace and a Machine in, a Prediction out."""

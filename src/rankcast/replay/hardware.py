@@ -1,0 +1,78 @@
+"""A Machine as the tables that the engine reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rankcast.errors import RankcastError
+from rankcast.machine.model import LEVELS, Level, Link, Machine, values_at
+from rankcast.machine.placement import Placement
+from rankcast.replay.state import NONE, PIECE, RESOURCE, ROUTE, Protocol
+from rankcast.trace.table import Array
+
+
+class Hardware:
+    def __init__(self, machine: Machine, placement: Placement, streams_memory: bool) -> None:
+        widest = placement.widest_level()
+        if machine.level_for(widest) is None:
+            raise RankcastError(
+                f"{len(placement.node):,} ranks at {machine.ranks_per_node} a node need the link {widest}, "
+                f"but the machine has only {', '.join(machine.links)}"
+            )
+        self.pieces = np.empty(0, PIECE)
+        self.resources = np.empty(0, RESOURCE)
+        self.rates = np.empty(0)
+        self.routes = np.zeros(len(LEVELS), ROUTE)
+
+        nodes, sockets = int(placement.node.max()) + 1, int(placement.socket.max()) + 1
+        resource_counts = {"intra_socket": sockets, "inter_socket": nodes, "inter_node": 2 * nodes}
+        for level in reversed(LEVELS):
+            if level in machine.links:
+                self._add_link(level, machine.links[level], resource_counts[level])
+            elif outer := machine.level_for(level):
+                self.routes[LEVELS.index(level)] = self.routes[LEVELS.index(outer)]
+        has_memory = streams_memory and machine.memory_bandwidth
+        self.first_memory = self._add_resources(sockets, machine.memory_bandwidth) if has_memory else NONE
+
+    @property
+    def has_contention(self) -> bool:
+        """A core that takes messages in is a resource like the others."""
+        return bool(len(self.resources) or self.pieces["receive_fixed_s"].any() or self.pieces["receive_per_byte_s"].any())
+
+    @property
+    def queues_pairs(self) -> bool:
+        return bool(np.any((self.routes["first_resource"] != NONE) & ~self.routes["fifo"]))
+
+    def _add_link(self, level: Level, link: Link, resource_count: int) -> None:
+        route = self.routes[LEVELS.index(level)]
+        route["latency_s"], route["acknowledgement_s"] = link.latency, link.acknowledgement
+        route["first_piece"], route["first_resource"], route["scope"] = len(self.pieces), NONE, LEVELS.index(level)
+        self.pieces = np.append(self.pieces, _pieces(link, level))
+        if sharing := link.sharing:
+            rates = [link.bandwidth * share for share in sharing.capacity]
+            route["first_resource"] = self._add_resources(resource_count, rates, sharing.burst)
+            route["full_duplex"], route["fifo"] = sharing.duplex == "full", sharing.discipline == "fifo"
+
+    def _add_resources(self, count: int, rates: Sequence[float], burst_bytes: int = 0) -> int:
+        added = np.zeros(count, RESOURCE)
+        added["burst_s"] = burst_bytes / rates[0]
+        added["time_s"] = -added["burst_s"]
+        added["first_rate"], added["rate_count"], added["heap"] = len(self.rates), len(rates), NONE
+        self.rates = np.append(self.rates, rates)
+        self.resources = np.append(self.resources, added)
+        return len(self.resources) - count
+
+
+def _pieces(link: Link, level: Level) -> Array:
+    """One piece for each range of sizes in which none of the link's curves bends."""
+    curves = (*link.ranges, *link.send_overhead, *link.receive_overhead)
+    starts = np.unique([0, link.eager_limit + 1, *(piece.start for piece in curves)])
+    pieces = np.zeros(len(starts), PIECE)
+    pieces["level"] = LEVELS.index(level)
+    pieces["last_bytes"] = [*(starts[1:] - 1), np.iinfo(np.int64).max]
+    pieces["protocol"] = np.where(starts <= link.eager_limit, Protocol.EAGER, Protocol[link.large_messages.upper()])
+    pieces["fixed_s"], pieces["per_byte_s"] = link.one_way_line(starts)
+    for side, overhead in (("send", link.send_overhead), ("receive", link.receive_overhead)):
+        pieces[f"{side}_fixed_s"] = values_at(overhead, "fixed", starts, 0.0)
+        pieces[f"{side}_per_byte_s"] = values_at(overhead, "per_byte", starts, 0.0)
+    return pieces

@@ -1,0 +1,126 @@
+"""Replay a trace, and say how far the answer can be trusted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rankcast.errors import RankcastError
+from rankcast.machine.model import Machine
+from rankcast.machine.placement import place
+from rankcast.replay.simulation import simulate
+from rankcast.trace.checks import check_trace
+from rankcast.trace.table import Array, Kind, Trace
+from rankcast.trace.timing import Timing, start_offsets_s, timing_of
+from rankcast.units import SIZE
+
+
+@dataclass(frozen=True)
+class Prediction:
+    ranks: int
+    operations: int
+    iterations: int
+    """How many iterations the trace marks."""
+    predicted: Timing
+    low_s: float | None
+    high_s: float | None
+    """The 90% interval for one run, or None if the machine was not fitted."""
+    measured: Timing | None
+    """The trace's own times, if it has any."""
+    kept_s: float
+    """A rank's mean time in local MPI calls and file I/O, which is replayed as it was recorded."""
+    warnings: tuple[str, ...]
+    timeline: Trace | None
+
+    def to_dict(self) -> dict[str, Any]:
+        measured_calls_s = self.measured.calls_s if self.measured else {}
+        return {
+            "ranks": self.ranks,
+            "operations": self.operations,
+            "predicted_s": self.predicted.run_s,
+            "low_s": self.low_s,
+            "high_s": self.high_s,
+            "measured_s": self.measured.run_s if self.measured else None,
+            "iterations": self.iterations,
+            "predicted_per_iteration_s": self.predicted.run_s / self.iterations if self.iterations else None,
+            "kept_s": self.kept_s,
+            "calls": {
+                name: {"predicted_s": time_s, "measured_s": measured_calls_s.get(name)}
+                for name, time_s in self.predicted.calls_s.items()
+            },
+            "warnings": list(self.warnings),
+        }
+
+
+def predict(trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, timeline: bool = False) -> Prediction:
+    """Replay `trace` on `machine`. `hosts` names each rank's node; `timeline` keeps every row's times."""
+    if trace.unmodelled:
+        raise RankcastError(f"{trace.source}: cannot replay what rankcast does not model: {', '.join(trace.unmodelled)}")
+    check_trace(trace)
+    sim = simulate(trace, machine, place(machine, trace.ranks, hosts), timeline)
+    predicted = Timing.from_totals(trace, float(sim.lanes["clock_s"].max()), sim.call_total_s)
+    kept_s = int(trace.duration_ns[trace.call > 0].sum()) / 1e9 / trace.ranks
+    low_s, high_s = _interval(machine, predicted.run_s, max(predicted.mpi_s - kept_s, 0))
+    return Prediction(
+        ranks=trace.ranks,
+        operations=len(trace),
+        iterations=_count_iterations(trace),
+        predicted=predicted,
+        low_s=low_s,
+        high_s=high_s,
+        measured=None if "replayed_on" in trace.provenance else timing_of(trace),
+        kept_s=kept_s,
+        warnings=tuple(_warnings(trace, machine)),
+        timeline=_with_times(trace, machine, sim.end_s) if timeline else None,
+    )
+
+
+def _interval(machine: Machine, run_s: float, communication_s: float) -> tuple[float | None, float | None]:
+    """The link's error acts on the communication and the noise on the rest, independently."""
+    if machine.calibration is None:
+        return None, None
+    share = communication_s / run_s if run_s else 0
+    error = math.hypot(machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share))
+    return run_s / (1 + error), run_s * (1 + error)
+
+
+def _count_iterations(trace: Trace) -> int:
+    rank_with_most = np.diff(trace.first_row).argmax()
+    marks = trace.iteration[trace.first_row[rank_with_most] : trace.first_row[rank_with_most + 1]]
+    return int(np.count_nonzero(np.unique(marks) >= 0))
+
+
+def _warnings(trace: Trace, machine: Machine) -> list[str]:
+    warnings = []
+    if calibration := machine.calibration:
+        largest_bytes = int(trace.size_bytes.max(initial=0, where=trace.kind == Kind.SEND))
+        if largest_bytes > calibration.largest_message:
+            warnings.append(
+                f"messages reach {SIZE.format(largest_bytes)}, "
+                f"but the machine was calibrated up to {SIZE.format(calibration.largest_message)}"
+            )
+        if trace.ranks > calibration.ranks:
+            warnings.append(
+                f"the machine was calibrated on {calibration.ranks} ranks; "
+                f"the interval leaves out the error of extrapolating to {trace.ranks:,}"
+            )
+    for level, link in machine.links.items():
+        overheads = [*link.send_overhead[:1], *link.receive_overhead[:1]]
+        if any(overhead.fixed > 2 * link.latency for overhead in overheads):
+            warnings.append(f"on the {level} link the overheads, not the latency, set the time of small messages")
+    if not machine.memory_bandwidth and np.any(trace.size_bytes[trace.kind == Kind.WORK]):
+        warnings.append("the machine has no memory_bandwidth, so work is timed by its flops alone")
+    if trace.provenance.get("oversubscribed"):
+        warnings.append("the trace was recorded with more ranks than cores, so its work times are too long")
+    return warnings
+
+
+def _with_times(trace: Trace, machine: Machine, end_s: Array) -> Trace:
+    end_ns = np.rint(end_s * 1e9).astype(np.int64)
+    start_ns = np.roll(end_ns, 1)
+    has_rows = np.diff(trace.first_row) > 0
+    start_ns[trace.first_row[:-1][has_rows]] = np.rint(start_offsets_s(trace)[has_rows] * 1e9)
+    provenance = trace.provenance | {"replayed_on": machine.model_dump(mode="json", exclude_unset=True)}
+    return replace(trace, start_ns=start_ns, end_ns=end_ns, provenance=provenance)

@@ -1,0 +1,57 @@
+"""The two disciplines of contention.
+
+A shared resource keeps a virtual clock: the bytes that it has served to each user since it was last idle.
+A user leaves when that clock has advanced by the user's size, so nobody's rate is ever recomputed.
+"""
+
+from rankcast.jit import inlined
+from rankcast.replay.queues import heap_pop, heap_push, schedule
+from rankcast.replay.state import Simulation
+
+
+@inlined
+def serve_in_order(sim: Simulation, index: int, now_s: float, size_bytes: int) -> float:
+    """When a first-in, first-out resource will have served this. Idle time earns up to one burst."""
+    resource = sim.resources[index]
+    start_s = max(resource.time_s, now_s - resource.burst_s)
+    resource.time_s = start_s + size_bytes / sim.rates[resource.first_rate]
+    return max(resource.time_s, now_s)
+
+
+@inlined
+def join(sim: Simulation, index: int, now_s: float, entry: int, size_bytes: int) -> None:
+    resource = sim.resources[index]
+    if resource.users:
+        resource.served_bytes += (now_s - resource.time_s) * _rate_per_user(sim, index)
+    else:
+        resource.served_bytes = 0.0
+    resource.time_s = now_s
+    resource.users += 1
+    resource.heap = heap_push(sim.entries, resource.heap, entry, resource.served_bytes + size_bytes, 0)
+    _schedule_departure(sim, index)
+
+
+@inlined
+def leave(sim: Simulation, index: int, now_s: float) -> int:
+    """Remove the user that has just been served, and return its entry."""
+    resource = sim.resources[index]
+    entry = resource.heap
+    resource.served_bytes, resource.time_s = sim.entries[entry].key, now_s
+    resource.heap = heap_pop(sim.entries, entry)
+    resource.users -= 1
+    if resource.users:
+        _schedule_departure(sim, index)
+    return entry
+
+
+@inlined
+def _schedule_departure(sim: Simulation, index: int) -> None:
+    resource = sim.resources[index]
+    left_bytes = max(sim.entries[resource.heap].key - resource.served_bytes, 0.0)
+    schedule(sim, len(sim.lanes) + index, resource.time_s + left_bytes / _rate_per_user(sim, index))
+
+
+@inlined
+def _rate_per_user(sim: Simulation, index: int) -> float:
+    resource = sim.resources[index]
+    return sim.rates[resource.first_rate + min(resource.users, resource.rate_count) - 1] / resource.users

@@ -1,0 +1,1 @@
+"""The Trace table, and what every trace can do whatever its source."""
