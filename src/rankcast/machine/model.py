@@ -143,6 +143,11 @@ def values_at(pieces: Sequence[Piece], key: str, sizes_bytes: ArrayLike, default
     return values[np.searchsorted([piece.start for piece in pieces], np.asarray(sizes_bytes), side="right")]
 
 
+def overhead_s(pieces: Sequence[Overhead], sizes_bytes: ArrayLike) -> NDArray[Any]:
+    per_byte_s = values_at(pieces, "per_byte", sizes_bytes, 0.0)
+    return values_at(pieces, "fixed", sizes_bytes, 0.0) + per_byte_s * np.asarray(sizes_bytes)
+
+
 class Calibration(Section):
     """What a fit saw, and how far it can be trusted."""
 

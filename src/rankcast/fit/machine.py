@@ -1,0 +1,84 @@
+"""A whole Machine, with what is known about its error."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankcast.errors import RankcastError
+from rankcast.fit.collectives import fit_collectives
+from rankcast.fit.links import fit_link
+from rankcast.fit.samples import significant, typical_s
+from rankcast.fit.sharing import every_count
+from rankcast.formats.measurements import SYSTEM_COLUMNS
+from rankcast.machine.model import LEVELS, Calibration, Level, Machine
+
+_COVERAGE = 0.9
+
+
+def fit_machine(samples: pd.DataFrame) -> Machine:
+    if samples.network.nunique() > 1:
+        raise RankcastError(f"the measurements mix the networks {', '.join(samples.network.unique())}; fit each alone")
+    pingpongs = samples[samples.benchmark == "pingpong"]
+    by_level = {level: samples[samples.level == level] for level in LEVELS if (pingpongs.level == level).any()}
+    if not by_level:
+        raise RankcastError("the measurements have no pingpong rows")
+    keys: dict[str, Any] = {
+        "format": 1,
+        "ranks_per_node": int(samples.ranks_per_node.max()),
+        "sockets_per_node": int(samples.sockets_per_node.max()),
+        "links": {level: fit_link(own, level) for level, own in by_level.items()},
+    }
+    if len(flops := samples[samples.benchmark == "flops"]):
+        keys["flop_rate"] = significant((flops.flops / flops.time_s).median())
+    if len(memory := memory_bandwidths(samples)):
+        keys["memory_bandwidth"] = every_count(memory)
+    errors = np.concatenate([_held_out_errors(own, level) for level, own in by_level.items()])
+    calibration = Calibration(
+        message_error=significant(np.quantile(errors, _COVERAGE), 2),
+        work_noise=significant(_work_noise(samples), 2),
+        largest_message=int(pingpongs.size_bytes.max()),
+        ranks=int(samples.ranks.max()),
+        fitted_on={column: str(samples[column].iloc[0]) for column in SYSTEM_COLUMNS if samples[column].iloc[0]},
+    )
+    return Machine(**keys, collectives=fit_collectives(samples, Machine(**keys)), calibration=calibration)
+
+
+def memory_bandwidths(samples: pd.DataFrame) -> pd.Series:
+    """A socket's total in bytes a second, by the number of ranks that stream."""
+    totals = {}
+    for ranks in samples.ranks[samples.benchmark == "triad"].unique():
+        times_s = typical_s(samples, "triad", ranks)
+        totals[ranks] = ranks * times_s.index[-1] / times_s.iloc[-1]
+    return pd.Series(totals, dtype=float).sort_index()
+
+
+def _held_out_errors(samples: pd.DataFrame, level: Level) -> np.ndarray[Any, Any]:
+    """Each launch against a fit to the others. A single launch is split by size instead."""
+    is_tested = (samples.benchmark == "pingpong") & (samples.ranks == 2)
+    if samples.launch[is_tested].nunique() > 1:
+        folds = samples.launch
+    else:
+        sizes_bytes = np.unique(samples.size_bytes[is_tested])
+        if len(sizes_bytes) < 4:
+            raise RankcastError(f"the {level} link needs a ping-pong at four or more sizes, or from two launches")
+        folds = np.searchsorted(sizes_bytes, samples.size_bytes) % min(len(sizes_bytes), 5)
+    errors = []
+    for fold in np.unique(folds[is_tested]):
+        measured_s = typical_s(samples[folds == fold], "pingpong", 2)
+        errors.append(_spread(fit_link(samples[folds != fold], level).sustained_s(measured_s.index), measured_s))
+    return np.concatenate(errors)
+
+
+def _work_noise(samples: pd.DataFrame) -> float:
+    spreads = []
+    for _, own in samples[samples.benchmark.isin(["flops", "triad"])].groupby(["benchmark", "ranks", "size_bytes"]):
+        # A program's run is far longer than a sample, so it is launches that compare.
+        times_s = (own.groupby("launch").time_s.mean() if own.launch.nunique() > 1 else own.time_s).to_numpy()
+        one, other = np.triu_indices(len(times_s), 1)
+        spreads += list(_spread(times_s[one], times_s[other]))
+    return float(np.quantile(spreads, _COVERAGE)) if spreads else 0.0
+
+
+def _spread(one: Any, other: Any) -> np.ndarray[Any, Any]:
+    return np.asarray(np.maximum(one, other) / np.minimum(one, other) - 1)

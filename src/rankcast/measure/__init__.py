@@ -1,0 +1,1 @@
+"""Everything that runs real MPI programs: the launcher, the microbenchmarks and the tracer."""

@@ -1,0 +1,70 @@
+"""Which MPI a program uses, and that MPI's own compiler and launcher."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from rankcast.errors import RankcastError
+
+_LIBMPI = re.compile(r"(/.*/libmpi(?:ch)?\.so[.\d]*)")
+_MAP_MPI4PY = "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI; print(open('/proc/self/maps').read())"
+
+
+@dataclass(frozen=True)
+class Installation:
+    mpicc: Path
+    library: Path | None = None
+
+    @property
+    def mpiexec(self) -> Path:
+        return self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
+
+
+def installation_for(command: Sequence[str], mpicc: str | None = None) -> Installation:
+    """The MPI of the first program in `command` that loads one, or else that of rankcast's own mpi4py."""
+    if not command or not shutil.which(command[0]):
+        hint = f"; did you mean ./{command[0]}?" if command and Path(command[0]).is_file() else ""
+        raise RankcastError(f"'{' '.join(command[:1])}' is not a program that can be run{hint}")
+    if mpicc:
+        if not (found := shutil.which(mpicc)):
+            raise RankcastError(f"no MPI compiler at '{mpicc}'")
+        return Installation(Path(found))
+    programs = (Path(found).absolute() for word in command if (found := shutil.which(word)))
+    library = next(filter(None, map(_library_of, programs)), None) or _library_of(Path(sys.executable))
+    if library is None:
+        raise RankcastError("mpi4py finds no MPI library; install the mpich package or load an MPI module")
+    return _installation_of(library)
+
+
+@cache
+def _library_of(program: Path) -> Path | None:
+    is_python = program.name.startswith("python")
+    probe = [str(program), "-c", _MAP_MPI4PY] if is_python else ["ldd", str(program)]
+    found = _LIBMPI.search(subprocess.run(probe, capture_output=True, text=True, errors="replace").stdout)
+    return Path(found[1]).resolve() if found else None
+
+
+@cache
+def _installation_of(library: Path) -> Installation:
+    for mpicc in _compilers(library):
+        flags = subprocess.run([mpicc, "-show"], capture_output=True, text=True).stdout
+        folders = [Path(folder.strip("\"'")) for folder in re.findall(r"-L(.+?)(?= -|\s*$)", flags)]
+        names = re.findall(r" -l(mpi\w*)", flags)
+        linked = (path.resolve() for folder in folders for name in names for path in folder.glob(f"lib{name}.so*"))
+        if library in linked:
+            return Installation(mpicc, library)
+    raise RankcastError(f"the program uses {library}, but no mpicc on PATH does; name one with --mpicc")
+
+
+def _compilers(library: Path) -> Iterator[Path]:
+    for folder in (library.parent.parent / "bin", *map(Path, os.get_exec_path())):
+        # Debian's plain mpicc and mpiexec may belong to different MPIs; their suffixed forms don't.
+        for mpicc in (*sorted(folder.glob("mpicc.*")), folder / "mpicc"):
+            if os.access(mpicc, os.X_OK):
+                yield mpicc

@@ -1,0 +1,191 @@
+"""The ranks' logs as one Trace."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rankcast.jit import kernel
+from rankcast.measure.tracer.logs import BLOCKING, NOBODY, UNKNOWN, WITH_NEXT, Event, RankLog
+from rankcast.measure.tracer.sites import SiteNames
+from rankcast.trace.assembly import Role, assemble, complete_requests
+from rankcast.trace.table import BLOCK, Array, Kind, Names, Trace
+
+_POSTS = (Kind.SEND, Kind.RECEIVE, Kind.COLLECTIVE)
+
+
+def translate(logs: Sequence[RankLog], **tables: Any) -> Trace:
+    shared = _SharedTables(len(logs))
+    ranks = [_rank_calls(log, shared) for log in logs]
+    first_call = np.cumsum([0, *(len(calls["kind"]) for calls, _ in ranks)])
+    for first, (calls, blocks) in zip(first_call, ranks, strict=False):
+        calls["completed_by"][calls["completed_by"] >= 0] += first
+        blocks["row"] += first
+    columns = {name: np.concatenate([calls.pop(name) for calls, _ in ranks]) for name in list(ranks[0][0])}
+    origin_ns = columns["start_ns"].min()
+    columns["start_ns"] -= origin_ns
+    columns["end_ns"] -= origin_ns
+    completed_by = columns.pop("completed_by")
+    return assemble(
+        first_call,
+        columns,
+        completed_by,
+        np.concatenate([blocks for _, blocks in ranks]),
+        call_names=tuple(shared.calls),
+        region_names=tuple(shared.regions),
+        communicators=tuple(np.array(members, np.int32) for members, _ in shared.communicators),
+        hosts=tuple(log.notes["host"][0] for log in logs),
+        unmodelled=tuple(sorted({_plain(name) for log in logs for name in log.notes["unmodelled"]})),
+        **tables,
+    )
+
+
+def _plain(text: str) -> str:
+    """A large-count form goes by its plain name."""
+    name, space, rest = text.partition(" ")
+    return name.removesuffix("_c") + space + rest
+
+
+class _SharedTables:
+    def __init__(self, ranks: int) -> None:
+        self.world = np.arange(ranks, dtype=np.int32)
+        self.calls, self.regions, self.sites = Names(), Names(), SiteNames()
+        self.communicators: dict[tuple[tuple[int, ...], int], int] = {}
+
+    def identify(self, own: list[tuple[int, ...]]) -> list[int]:
+        """Making one is collective, so the k-th communicator with the same members is the same on each of them."""
+        seen: Counter[tuple[int, ...]] = Counter()
+        numbers = [0]
+        for members in own:
+            seen[members] += 1
+            numbers.append(self.communicators.setdefault((members, seen[members]), len(self.communicators) + 1))
+        return numbers
+
+
+def _rank_calls(log: RankLog, shared: _SharedTables) -> tuple[dict[str, Array], Array]:
+    """A rank's calls with the work between them, and its MPI_Alltoallv blocks."""
+    events = log.events()
+    is_timed = events["kind"] <= Event.ITERATION
+    # The details of a call follow it.
+    owner = np.maximum.accumulate(np.where(is_timed, np.arange(len(events)), 0))
+    completed_by = _resolve_requests(events, owner)
+    _address_by_world_rank(events, owner, log, shared)
+    completed_by[~np.isin(events["kind"], _POSTS)] = -1
+
+    # Each timed event gives two entries, the work before it and itself. Marks and work of no length then drop out.
+    timed, timed_at = events[is_timed], np.cumsum(is_timed) - 1
+    work_start_ns = np.concatenate([timed["start_ns"][:1], timed["end_ns"][:-1]])
+    kept = np.column_stack([timed["start_ns"] > work_start_ns, timed["kind"] < Event.MARK])
+    entry_of = (np.cumsum(kept)[1::2] - 1)[timed_at]
+    call_codes = np.array([0, *(shared.calls[_plain(name)] for name in log.notes["call"])])
+    region, iteration = _regions(timed, log, shared), _iterations(timed)
+    pairs = {
+        "kind": (Kind.WORK, timed["kind"]),
+        "call": (0, call_codes[timed["call"]]),
+        "region": (region, region),
+        "iteration": (iteration, iteration),
+        "peer": (-1, timed["peer"]),
+        "tag": (0, timed["tag"]),
+        "communicator": (0, timed["communicator"]),
+        "size_bytes": (0, timed["size_bytes"]),
+        "start_ns": (work_start_ns, timed["start_ns"]),
+        "end_ns": (timed["start_ns"], timed["end_ns"]),
+        "completed_by": (-1, np.where(completed_by < 0, -1, entry_of[completed_by])[is_timed]),
+    }
+    calls = {name: np.column_stack(np.broadcast_arrays(*pair))[kept] for name, pair in pairs.items()}
+    calls["duration_ns"] = np.where(calls["kind"] == Kind.WORK, calls["end_ns"] - calls["start_ns"], 0)
+
+    is_block = events["kind"] == Event.BLOCK
+    blocks = np.empty(np.count_nonzero(is_block), BLOCK)
+    blocks["row"], blocks["peer"], blocks["size_bytes"] = entry_of[is_block], events["peer"][is_block], events["size_bytes"][is_block]
+    return calls, blocks
+
+
+def _resolve_requests(events: Array, owner: Array) -> Array:
+    """For each post, the event that completes it. Receives learn what their wildcards matched."""
+    kind, request = events["kind"], events["request"]
+    is_post = np.isin(kind, _POSTS)
+    ends_request = np.isin(kind, (Event.DONE, Event.CANCELLED, Event.FREED))
+    role = np.select([is_post & (request > WITH_NEXT), ends_request], [Role.POST, Role.WAIT]).astype(np.int8)
+    keys = np.zeros(len(events), np.int64)
+    keys[role > 0] = np.unique(request[role > 0], return_inverse=True)[1]
+    ending = complete_requests(role, keys)
+    outcome = np.where(ending < 0, Event.FREED, kind[ending])
+
+    for field in ("peer", "tag"):
+        is_wildcard = (kind == Kind.RECEIVE) & (events[field] == UNKNOWN) & (outcome == Event.DONE)
+        events[field][is_wildcard] = events[field][ending[is_wildcard]]
+    # What moves no data stays as a call that waits for nothing. So does a receive that the program abandoned.
+    is_message = np.isin(kind, (Kind.SEND, Kind.RECEIVE))
+    is_abandoned = (kind == Kind.RECEIVE) & (role == Role.POST) & (ending < 0)
+    is_void = is_message & ((events["peer"] < 0) | (outcome == Event.CANCELLED) | is_abandoned)
+    _blank(events, is_void, Kind.WAIT)
+
+    index = np.arange(len(events))
+    choices = [request == BLOCKING, request == WITH_NEXT, outcome == Event.DONE]
+    return np.select(choices, [index, index + 1, owner[ending]], -1)
+
+
+def _address_by_world_rank(events: Array, owner: Array, log: RankLog, shared: _SharedTables) -> None:
+    # Calls on an intercommunicator, which is named among the unmodelled, keep only their time.
+    _blank(events, events["communicator"] == UNKNOWN, Kind.WORK)
+    own = [tuple(map(int, line.split())) for line in log.notes["communicator"]]
+    sizes = np.array([len(shared.world), *map(len, own)])
+    communicator = events["communicator"][owner]
+
+    is_block = events["kind"] == Event.BLOCK
+    totals_bytes = np.bincount(owner[is_block], events["size_bytes"][is_block], len(events))
+    events["size_bytes"] += np.ceil(totals_bytes / sizes[communicator]).astype(np.int64)
+
+    has_peer = (np.isin(events["kind"], _POSTS) | is_block) & (events["peer"] >= 0)
+    members = np.concatenate([shared.world, *own])
+    events["peer"][has_peer] = members[(np.cumsum(sizes) - sizes)[communicator[has_peer]] + events["peer"][has_peer]]
+    events["communicator"] = np.array(shared.identify(own))[communicator]
+
+
+def _blank(events: Array, chosen: Array, kind: Kind) -> None:
+    for field, value in {"kind": kind, "peer": NOBODY, "tag": 0, "communicator": 0, "size_bytes": 0}.items():
+        events[field][chosen] = value
+
+
+def _iterations(timed: Array) -> Array:
+    """The iteration in force before each event."""
+    is_mark = timed["kind"] == Event.ITERATION
+    return np.concatenate([[-1], timed["tag"][is_mark]])[np.cumsum(is_mark) - is_mark]
+
+
+def _regions(timed: Array, log: RankLog, shared: _SharedTables) -> Array:
+    """The program's own region before each event, or else the event's call site."""
+    node, parents, labels = _nest(timed["kind"].copy(), timed["tag"].copy())
+    paths = [""]
+    for parent, label in zip(parents[1:], labels[1:], strict=True):
+        paths.append(f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label])
+    region = np.array([shared.regions[path] for path in paths])[node]
+
+    unnamed = timed[region == 0]
+    sites, first, inverse = np.unique(unnamed["site"], return_index=True, return_inverse=True)
+    calls = [_plain(log.notes["call"][call - 1]) if call else "" for call in unnamed["call"][first]]
+    names = shared.sites.resolve(sites.tolist(), calls, log.notes["module"])
+    region[region == 0] = np.array([shared.regions[name] for name in names], int)[inverse]
+    return region
+
+
+@kernel
+def _nest(kind: Array, label: Array) -> tuple[Array, list[int], list[int]]:
+    """The node of the tree of regions that is open before each event, and each node's parent and label."""
+    node = np.zeros(len(kind), np.int32)
+    parents, labels, children = [0], [0], {(0, -1): 0}
+    current = 0
+    for index in range(len(kind)):
+        node[index] = current
+        if kind[index] == Event.CLOSE:
+            current = parents[current]
+        elif kind[index] == Event.OPEN:
+            key = (current, np.int64(label[index]))
+            if key not in children:
+                children[key] = len(parents)
+                parents.append(current)
+                labels.append(key[1])
+            current = children[key]
+    return node, parents, labels

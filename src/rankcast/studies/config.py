@@ -1,0 +1,76 @@
+"""The workflow's config.yaml. config/README.md explains each key."""
+
+import shlex
+import sys
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from rankcast.documents import parse_yaml, validated
+from rankcast.files import PathLike, read_text
+from rankcast.machine.model import Count, Size
+
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+NetworkName = Annotated[str, Field(pattern=r"^(native|tcp(-[1-9]\d*[mg]bit)?)$")]
+Text = Annotated[str, BeforeValidator(str)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Program(Section):
+    """One of the mini-apps, or any command."""
+
+    app: str | None = None
+    block: str | None = None
+    iterations: Count = 100
+    command: str | None = None
+    region: str | None = None
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> "Program":
+        if bool(self.app) == bool(self.command) or (self.command and {"block", "iterations"} & self.model_fields_set):
+            raise ValueError("give either an app, with its block and iterations, or a command")
+        return self
+
+    def words(self) -> list[str]:
+        if self.command:
+            return shlex.split(self.command)
+        block = ["--block", self.block] if self.block else []
+        return [sys.executable, "-m", "rankcast.apps", str(self.app), *block, "--iterations", str(self.iterations)]
+
+
+class Campaign(Section):
+    ranks: Annotated[int, Field(ge=2)] = 2
+    rounds: Count = 5
+    largest_message: Size = 16 * 2**20
+    time_limit_s: Annotated[float, Field(gt=0)] = 600
+    launcher: str | None = None
+    traced_on: NetworkName = "native"
+    networks: Annotated[list[NetworkName], Field(min_length=1)]
+    programs: Annotated[dict[Name, Program], Field(min_length=1)]
+
+
+class Scaling(Section):
+    apps: Annotated[dict[Name, str], Field(min_length=1)]
+    """The block of each."""
+    ranks: Annotated[list[Count], Field(min_length=1)]
+    iterations: Count = 2
+
+
+class Config(Section):
+    measure: Campaign
+    scaling: Scaling
+    timeline: Name
+    """The program whose timeline is drawn."""
+
+    @model_validator(mode="after")
+    def _timeline_is_measured(self) -> "Config":
+        if self.timeline not in self.measure.programs:
+            raise ValueError(f"timeline: '{self.timeline}' is not among measure.programs")
+        return self
+
+
+def load_config(path: PathLike) -> Config:
+    return validated(Config, parse_yaml(read_text(path), str(path)), str(path))

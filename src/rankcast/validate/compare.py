@@ -1,0 +1,114 @@
+"""Predict each case with each model, and set the results beside the recorded runs."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankcast.errors import RankcastError
+from rankcast.formats.traces import load_trace
+from rankcast.machine.storage import load_machine
+from rankcast.replay.prediction import predict
+from rankcast.trace.table import Trace
+from rankcast.trace.timing import Timing, timing_of
+from rankcast.trace.window import select
+from rankcast.validate.baselines import BASELINES
+from rankcast.validate.cases import Case
+
+MODEL = "rankcast"
+_RESAMPLINGS = 1000
+
+
+def validate(cases: Iterable[Case]) -> pd.DataFrame:
+    """One row for each case and model. Times are medians over the traces and over the runs."""
+    load = lru_cache(maxsize=32)(lambda path, region, iterations: select(load_trace(path), region, iterations))
+    rows = []
+    for case in cases:
+        if shared := {path.resolve() for path in case.traces} & {path.resolve() for path in case.runs}:
+            raise RankcastError(f"{case.name}: {min(shared)} is both replayed and compared with")
+        traces, runs = ([load(path, case.region, case.iterations) for path in paths] for paths in (case.traces, case.runs))
+        rows += _compare(case, traces, runs)
+    return pd.DataFrame(rows)
+
+
+def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[str, Any]]:
+    if len({trace.ranks for trace in (*traces, *runs)}) > 1:
+        raise RankcastError(f"{case.name}: its traces and runs differ in their number of ranks")
+    measured = [_recorded_timing(run) for run in runs]
+    runs_s = np.array([timing.run_s for timing in measured])
+    measured_s, measured_mpi_s = np.median(runs_s), np.median([timing.mpi_s for timing in measured])
+    traced_on, ran_on = ({trace.provenance.get("network") for trace in group} for group in (traces, runs))
+    machine = load_machine(case.machine)
+
+    rows = []
+    for model, variant in {MODEL: machine, **{name: make(machine) for name, make in BASELINES.items()}}.items():
+        predictions = [predict(trace, variant) for trace in traces]
+        predicted_s = np.median([prediction.predicted.run_s for prediction in predictions])
+        predicted_mpi_s = np.median([prediction.predicted.mpi_s for prediction in predictions])
+        intervals_s = np.array([(prediction.low_s, prediction.high_s) for prediction in predictions], float)
+        low_s, high_s = np.median(intervals_s, axis=0)
+        inside = (intervals_s[:, :1] <= runs_s) & (runs_s <= intervals_s[:, 1:])
+        rows.append(
+            {
+                "case": case.name,
+                "machine": Path(case.machine).stem,
+                "other_network": traced_on != ran_on,
+                "model": model,
+                "predicted_s": predicted_s,
+                "low_s": low_s,
+                "high_s": high_s,
+                "measured_s": measured_s,
+                "error": predicted_s / measured_s - 1,
+                "noise": _noise_of_medians(runs_s),
+                "predicted_mpi_s": predicted_mpi_s,
+                "measured_mpi_s": measured_mpi_s,
+                "mpi_error": predicted_mpi_s / measured_mpi_s - 1 if measured_mpi_s else np.nan,
+                "mpi_share": measured_mpi_s / measured_s,
+                "runs_covered": np.nan if np.isnan(low_s) else inside.mean(),
+                "traces": len(traces),
+                "runs": len(runs),
+                "fastest_s": runs_s.min(),
+                "slowest_s": runs_s.max(),
+            }
+        )
+    return rows
+
+
+def _recorded_timing(run: Trace) -> Timing:
+    timing = timing_of(run)
+    if timing is None or not timing.run_s or "replayed_on" in run.provenance:
+        raise RankcastError(f"{run.source}: has no measured times, so it cannot stand for a run")
+    return timing
+
+
+def _noise_of_medians(runs_s: np.ndarray[Any, Any]) -> float:
+    """How far two medians of this many runs lie apart on average, by the bootstrap: a perfect model's error."""
+    if len(runs_s) < 2:
+        return np.nan
+    one, other = np.median(np.random.default_rng(0).choice(runs_s, (2, _RESAMPLINGS, len(runs_s))), axis=2)
+    return float(np.mean(np.abs(one / other - 1)))
+
+
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """One row a model."""
+    has_interval = results.low_s.notna()
+    scored = results.assign(
+        error=results.error.abs(),
+        mpi_error=results.mpi_error.abs(),
+        covered=results.measured_s.between(results.low_s, results.high_s).astype(float).where(has_interval),
+        half_width=results.high_s / results.predicted_s - 1,
+    )
+    return scored.groupby("model", sort=False, as_index=False).agg(
+        cases=("error", "size"),
+        median_error=("error", "median"),
+        worst_error=("error", "max"),
+        median_mpi_error=("mpi_error", "median"),
+        worst_mpi_error=("mpi_error", "max"),
+        noise=("noise", "median"),
+        medians_covered=("covered", "mean"),
+        runs_covered=("runs_covered", "mean"),
+        interval_half_width=("half_width", "median"),
+    )
