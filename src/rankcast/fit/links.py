@@ -11,7 +11,7 @@ from rankcast.fit.samples import significant, typical_s
 from rankcast.fit.sharing import fit_bucket, fit_sharing
 from rankcast.machine.model import Level, Link, Overhead, SizeRange
 
-_PROBES = ("paced", "early_send", "receiver_delay", "late_receive", "overlap_post", "overlap_wait")
+_PROBES = ("paced", "early_send", "receiver_delay", "late_receive", "overlap", "overlap_wait")
 # Small messages hardly differ in time, and a slope of zero would be an infinite bandwidth.
 _LARGEST_FACTOR = 100
 
@@ -92,6 +92,6 @@ def _fit_protocol(probes: pd.DataFrame, steady_s: pd.Series, one_way_s: pd.Serie
         "eager_limit": eager_limit,
         "large_messages": "acknowledged" if went_ahead else "rendezvous",
         "acknowledgement": significant(acknowledgement_s),
-        "send_overhead": overhead(probes.overlap_post),
+        "send_overhead": overhead(probes.overlap - probes.overlap_wait),
         "receive_overhead": overhead(receive_s),
     }

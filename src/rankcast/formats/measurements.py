@@ -14,7 +14,7 @@ _LEAST = {"format": 1, "ranks": 1, "nodes": 1, "size_bytes": 0, "flops": 0, "lau
 _REQUIRED = ("format", "benchmark", "level", "ranks", "nodes", "size_bytes", "flops", "launch", "time_s", "ranks_per_node", "sockets_per_node")
 COLUMNS = (*_REQUIRED, *SYSTEM_COLUMNS)
 _BENCHMARKS = (
-    *("pingpong", "exchange", "paced", "early_send", "receiver_delay", "late_receive", "overlap_post", "overlap_wait"),
+    *("pingpong", "exchange", "paced", "early_send", "receiver_delay", "late_receive", "overlap", "overlap_wait"),
     *("triad", "flops", *OPERATIONS),
 )
 
@@ -40,7 +40,7 @@ def _read(path: PathLike) -> pd.DataFrame:
         frame[column] = frame[column].str.lower()
         if len(unknown := frame[column][~frame[column].isin(known)]):
             raise RankcastError(f"{path}, line {unknown.index[0]}: no {column} {unknown.iloc[0]!r}; choose from {', '.join(known)}")
-    # overlap_post is a difference of two times, which noise can take below zero.
-    if len(timeless := frame.index[(frame.time_s <= 0) & (frame.benchmark != "overlap_post")]):
+    # Some are the difference of two times, which noise can take below zero.
+    if len(timeless := frame.index[(frame.time_s <= 0) & ~frame.benchmark.isin(["overlap", *OPERATIONS])]):
         raise RankcastError(f"{path}, line {timeless[0]}: time_s must be above zero; was the column rounded?")
     return frame

@@ -39,6 +39,7 @@ class Job:
     launcher: str | None = None
     """A command such as "srun -n {ranks}", in place of the MPI's own mpiexec."""
     time_limit_s: float | None = None
+    environment: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.ranks < 1:
@@ -48,14 +49,15 @@ class Job:
     def is_oversubscribed(self) -> bool:
         return self.launcher is None and self.ranks > available_cores()
 
-    def run(self, command: Sequence[str], installation: Installation, stdout: int | None = None) -> int:
+    def run(self, command: Sequence[str], installation: Installation) -> int:
         """Returns the launcher's exit status."""
         if obstacle := self.network.obstacle():
             raise RankcastError(f"{self.network.name}: {obstacle}")
         defaults = {"OMP_NUM_THREADS": "1"} | _ALLOW_ROOT | (_YIELD_WHILE_WAITING if self.is_oversubscribed else {})
         words = self.network.enclose([*self._launcher_words(installation), *command])
+        environment = defaults | dict(os.environ) | self.network.environment | self.environment
         try:
-            process = subprocess.Popen(words, env=defaults | dict(os.environ) | self.network.environment, stdout=stdout)
+            process = subprocess.Popen(words, env=environment)
         except OSError as error:
             raise RankcastError(f"cannot start {words[0]}: {error.strerror}") from error
         try:

@@ -1,11 +1,14 @@
-"""Measure everything that a validation needs, in rounds, so that what is compared met the same machine.
+"""Measure everything that a validation needs. Within a round the jobs take turns, so all meet the same noise.
 
 Each measurement is kept under a name made from its settings. None is ever repeated, overwritten or removed.
 """
 
 import hashlib
+import json
 import os
-from collections.abc import Callable
+import shlex
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,28 +25,56 @@ from rankcast.measure.networks import Network
 from rankcast.measure.tracer.record import record_trace
 from rankcast.studies.config import Campaign
 from rankcast.trace.storage import save_trace
+from rankcast.turns import take_turns
+
+_ROTATION = ("-m", "mpi4py", "-m", "rankcast.apps.rotation")
 
 
 @dataclass(frozen=True)
-class Store:
-    folder: Path
+class Series:
+    """One measurement in each round."""
+
+    paths: tuple[Path, ...]
+    network: str
+    command: tuple[str, ...] = ()
+    """What is traced. Without it, the microbenchmarks run."""
+
+
+@dataclass(frozen=True)
+class Plan:
     campaign: Campaign
+    folder: Path
 
-    def benchmarks(self, network: str) -> list[Path]:
-        folder = self._folder("benchmarks", self.campaign.largest_message)
-        return [folder / f"{network}-{index}.csv" for index in range(self.campaign.rounds)]
+    def benchmarks(self, network: str) -> Series:
+        return Series(self._paths("benchmarks", self.campaign.largest_message, f"{network}-{{}}.csv"), network)
 
-    def traces(self, program: str) -> list[Path]:
-        return self.runs(program, self.campaign.traced_on, "trace")
+    def traces(self, program: str) -> Series:
+        return self._recordings(program, self.campaign.traced_on, "trace")
 
-    def runs(self, program: str, network: str, purpose: str = "run") -> list[Path]:
-        what = self.campaign.programs[program]
-        folder = self._folder(program, what.command or (what.app, what.block, what.iterations))
-        return [folder / f"{purpose}-{network}-{index}.parquet" for index in range(self.campaign.rounds)]
+    def runs(self, program: str, network: str) -> Series:
+        return self._recordings(program, network, "run")
 
-    def _folder(self, name: str, settings: object) -> Path:
+    def on(self, networks: list[str]) -> Iterator[Series]:
+        yield from map(self.benchmarks, networks)
+        for program in self.campaign.programs:
+            runs = [self.runs(program, network) for network in networks]
+            # The trace goes in the middle, as near in time as it can be to each run.
+            middle = (len(runs) + 1) // 2
+            yield from (*runs[:middle], self.traces(program), *runs[middle:])
+
+    def _recordings(self, program: str, network: str, purpose: str) -> Series:
+        file_name = f"{purpose}-{network}-{{}}.parquet"
+        if command := self.campaign.programs[program].command:
+            return Series(self._paths(program, command, file_name), network, tuple(shlex.split(command)))
+        # The mini-apps share one job, since starting Python takes longer than running them.
+        apps = {name: (own.app, own.block, own.iterations) for name, own in self.campaign.programs.items() if own.app}
+        arguments = (json.dumps(apps, sort_keys=True), str(self.campaign.slices))
+        return Series(self._paths("apps", arguments, file_name), network, (sys.executable, *_ROTATION, *arguments))
+
+    def _paths(self, name: str, settings: object, file_name: str) -> tuple[Path, ...]:
         key = repr((settings, self.campaign.ranks, self.campaign.launcher))
-        return self.folder / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        folder = self.folder / "measured" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        return tuple(folder / file_name.format(index) for index in range(self.campaign.rounds))
 
 
 def run_campaign(campaign: Campaign, folder: Path, report: Callable[[str], None]) -> None:
@@ -51,65 +82,54 @@ def run_campaign(campaign: Campaign, folder: Path, report: Callable[[str], None]
     for program in campaign.programs.values():
         if program.app:
             find_app(program.app, program.block)
-    store = Store(folder / "measured", campaign)
-    obstacles = {network: _obstacle(store, network) for network in campaign.networks}
+    plan = Plan(campaign, folder)
+    obstacles = {network: _obstacle(plan, network) for network in campaign.networks}
     networks = [network for network, obstacle in obstacles.items() if not obstacle]
     if not networks:
         raise RankcastError(f"no network can be measured: {obstacles[campaign.networks[0]]}")
 
-    missing = {path: measure for path, measure in _plan(store, networks) if not path.exists()}
-    for count, (path, measure) in enumerate(missing.items(), start=1):
-        report(f"[{count}/{len(missing)}] {path}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        measure(path)
+    for index in range(campaign.rounds):
+        missing = {series.paths[index]: series for series in plan.on(networks) if not series.paths[index].exists()}
+        if missing:
+            report(f"round {index + 1} of {campaign.rounds}: {len(missing)} jobs")
+            take_turns([partial(_measure, campaign, series, path) for path, series in missing.items()], campaign.ranks)
 
     for network in networks:
-        write_table(load_measurements(*store.benchmarks(network)), folder / "benchmarks" / f"{network}.csv")
-    write_table(_cases(store, networks, folder), folder / "cases.csv")
+        write_table(load_measurements(*plan.benchmarks(network).paths), folder / "benchmarks" / f"{network}.csv")
+    write_table(_cases(plan, networks), folder / "cases.csv")
     write_table(pd.DataFrame({"network": obstacles.keys(), "skipped_because": obstacles.values()}), folder / "networks.csv")
 
 
-def _obstacle(store: Store, network: str) -> str | None:
+def _obstacle(plan: Plan, network: str) -> str | None:
     """Saved measurements serve even where they could not be made."""
-    paths = [*store.benchmarks(network), *(path for name in store.campaign.programs for path in store.runs(name, network))]
-    return None if all(path.exists() for path in paths) else Network(network).obstacle()
+    is_saved = all(path.exists() for series in plan.on([network]) for path in series.paths)
+    return None if is_saved else Network(network).obstacle()
 
 
-def _plan(store: Store, networks: list[str]) -> list[tuple[Path, Callable[[Path], None]]]:
-    campaign = store.campaign
-
-    def job(network: str) -> Job:
-        return Job(campaign.ranks, Network(network), campaign.launcher, campaign.time_limit_s)
-
-    def benchmark(network: str, path: Path) -> None:
-        write_table(run_benchmarks(job(network), 1, campaign.largest_message, path.parent), path)
-
-    def record(program: str, network: str, path: Path) -> None:
-        save_trace(record_trace(campaign.programs[program].words(), job(network), scratch=path.parent), path)
-
-    steps: list[tuple[list[Path], Callable[[Path], None]]] = []
-    steps += [(store.benchmarks(network), partial(benchmark, network)) for network in networks]
-    for program in campaign.programs:
-        own = [(store.runs(program, network), partial(record, program, network)) for network in networks]
-        # The trace goes in the middle, as near in time as it can be to each run.
-        own.insert((len(own) + 1) // 2, (store.traces(program), partial(record, program, campaign.traced_on)))
-        steps += own
-    return [(paths[index], measure) for index in range(campaign.rounds) for paths, measure in steps]
+def _measure(campaign: Campaign, series: Series, path: Path, turns: dict[str, str]) -> None:
+    # Another launcher's ranks may run on other nodes, where they could not ask for their turn.
+    environment = {} if campaign.launcher else turns
+    job = Job(campaign.ranks, Network(series.network), campaign.launcher, campaign.time_limit_s, environment)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if series.command:
+        save_trace(record_trace(series.command, job, scratch=path.parent), path)
+    else:
+        write_table(run_benchmarks(job, 1, campaign.largest_message, path.parent), path)
 
 
-def _cases(store: Store, networks: list[str], folder: Path) -> pd.DataFrame:
-    def listed(paths: list[Path]) -> str:
-        return ";".join(os.path.relpath(path, folder) for path in paths)
+def _cases(plan: Plan, networks: list[str]) -> pd.DataFrame:
+    def listed(series: Series) -> str:
+        return ";".join(os.path.relpath(path, plan.folder) for path in series.paths)
 
     return pd.DataFrame(
         {
             "case": name,
-            "trace": listed(store.traces(name)),
+            "trace": listed(plan.traces(name)),
             "machine": f"machines/{network}.yaml",
-            "runs": listed(store.runs(name, network)),
-            "region": program.region,
+            "runs": listed(plan.runs(name, network)),
+            "region": name if program.app else program.region,
             "iterations": "0:" if program.app else None,
         }
-        for name, program in store.campaign.programs.items()
+        for name, program in plan.campaign.programs.items()
         for network in networks
     )

@@ -1,10 +1,8 @@
 """The workflow's config.yaml. config/README.md explains each key."""
 
-import shlex
-import sys
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rankcast.documents import parse_yaml, validated
 from rankcast.files import PathLike, read_text
@@ -12,7 +10,6 @@ from rankcast.machine.model import Count, Size
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 NetworkName = Annotated[str, Field(pattern=r"^(native|tcp(-[1-9]\d*[mg]bit)?)$")]
-Text = Annotated[str, BeforeValidator(str)]
 
 
 class Section(BaseModel):
@@ -34,16 +31,11 @@ class Program(Section):
             raise ValueError("give either an app, with its block and iterations, or a command")
         return self
 
-    def words(self) -> list[str]:
-        if self.command:
-            return shlex.split(self.command)
-        block = ["--block", self.block] if self.block else []
-        return [sys.executable, "-m", "rankcast.apps", str(self.app), *block, "--iterations", str(self.iterations)]
-
 
 class Campaign(Section):
     ranks: Annotated[int, Field(ge=2)] = 2
     rounds: Count = 5
+    slices: Count = 12
     largest_message: Size = 16 * 2**20
     time_limit_s: Annotated[float, Field(gt=0)] = 600
     launcher: str | None = None

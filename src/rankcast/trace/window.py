@@ -10,7 +10,7 @@ from rankcast.trace.table import Array, Trace
 
 
 def select(trace: Trace, region: str | None = None, iterations: str | None = None) -> Trace:
-    """On each rank, all rows from the first to the last one in `region` and in `iterations`.
+    """The rows in `region` and in `iterations`. Time that a rank spent elsewhere between them is cut out.
 
     `iterations` is "A:B" for A up to but without B, where either may be left out, or a single "A".
     """
@@ -30,12 +30,15 @@ def select(trace: Trace, region: str | None = None, iterations: str | None = Non
         known = f"its last iteration is {last}" if last >= 0 else "it marks no iterations"
         raise RankcastError(f"{trace.source}: nothing lies in {' and '.join(described)}; {known}")
 
-    chosen_before = np.concatenate([[0], np.cumsum(chosen)])
-    rank = trace.row_ranks()
-    at_or_after_first = chosen_before[1:] > chosen_before[trace.first_row[:-1]][rank]
-    at_or_before_last = chosen_before[:-1] < chosen_before[trace.first_row[1:]][rank]
-    window = trace.keep(at_or_after_first & at_or_before_last)
-    return replace(window, source=f"{trace.source} ({', '.join(described)})")
+    return replace(_close_gaps(trace.keep(chosen)), source=f"{trace.source} ({', '.join(described)})")
+
+
+def _close_gaps(trace: Trace) -> Trace:
+    if trace.start_ns is None or trace.end_ns is None:
+        return trace
+    lost_ns = np.cumsum(np.concatenate([[0], trace.start_ns[1:] - trace.end_ns[:-1]]))
+    lost_ns -= lost_ns[trace.first_row[:-1][trace.row_ranks()]]
+    return replace(trace, start_ns=trace.start_ns - lost_ns, end_ns=trace.end_ns - lost_ns)
 
 
 def _in_region(trace: Trace, region: str) -> Array:

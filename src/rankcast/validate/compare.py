@@ -20,16 +20,19 @@ from rankcast.validate.cases import Case
 
 MODEL = "rankcast"
 _RESAMPLINGS = 1000
+_FILES_KEPT = 32
 
 
 def validate(cases: Iterable[Case]) -> pd.DataFrame:
     """One row for each case and model. Times are medians over the traces and over the runs."""
-    load = lru_cache(maxsize=32)(lambda path, region, iterations: select(load_trace(path), region, iterations))
+    # Cases often share their traces, or take different regions of the same files.
+    load = lru_cache(_FILES_KEPT)(load_trace)
+    window = lru_cache(_FILES_KEPT)(lambda path, region, iterations: select(load(path), region, iterations))
     rows = []
     for case in cases:
         if shared := {path.resolve() for path in case.traces} & {path.resolve() for path in case.runs}:
             raise RankcastError(f"{case.name}: {min(shared)} is both replayed and compared with")
-        traces, runs = ([load(path, case.region, case.iterations) for path in paths] for paths in (case.traces, case.runs))
+        traces, runs = ([window(path, case.region, case.iterations) for path in paths] for paths in (case.traces, case.runs))
         rows += _compare(case, traces, runs)
     return pd.DataFrame(rows)
 

@@ -67,44 +67,45 @@ def late_receiver(c: Channel, outgoing: Array, size: int, delay_s: float) -> flo
 
 
 @allocation_free_kernel
-def overlap(c: Channel, outgoing: Array, size: int, arrays: Array, chunks: int) -> tuple[float, float]:
-    """How much longer some work takes with an exchange posted before it, and the wait after it."""
-    start_s = _start(c)
-    _triad(arrays, chunks)
-    alone_s = mpi.wtime() - start_s
-    _write(outgoing, size)
-    start_s = _start(c)
-    _post_both(c, c.outgoing, c.incoming, size)
-    _triad(arrays, chunks)
-    worked_s = mpi.wtime()
-    mpi.waitall(2, c.requests, c.statuses)
-    return worked_s - start_s - alone_s, mpi.wtime() - worked_s
+def overlap(c: Channel, outgoing: Array, arrays: Array, size: int, chunks: int, repeats: int) -> tuple[float, float, float]:
+    """A cycle of work alone, the same with an exchange under way during its last `chunks`, and that one's wait."""
+    alone_s = cycle_s = waited_s = 0.0
+    for communicates in (False, True):
+        start_s = _start(c)
+        for _ in range(repeats):
+            _triad(arrays, arrays.shape[1])
+            _write(outgoing, size)
+            if communicates:
+                _post_both(c, c.outgoing, c.incoming, size)
+            _triad(arrays, chunks)
+            if communicates:
+                waited_s -= mpi.wtime()
+                mpi.waitall(2, c.requests, c.statuses)
+                waited_s += mpi.wtime()
+        alone_s, cycle_s = cycle_s, (mpi.wtime() - start_s) / repeats
+    return alone_s, cycle_s, waited_s / repeats
 
 
 @allocation_free_kernel
 def collective(c: Channel, which: int, size: int, repeats: int) -> float:
-    """`which` indexes COLLECTIVES. The root moves on each time, so that calls cannot run ahead of each other."""
-    out, into, count = c.outgoing, c.incoming, size // 8
     start_s = _start(c)
     for repeat in range(repeats):
-        root = repeat % c.ranks
-        if which == 0:
-            mpi.barrier(c.comm)
-        elif which == 1:
-            mpi.bcast(into, count, c.double, root, c.comm)
-        elif which == 2:
-            mpi.reduce(out, into, count, c.double, c.sum, root, c.comm)
-        elif which == 3:
-            mpi.allreduce(out, into, count, c.double, c.sum, c.comm)
-        elif which == 4:
-            mpi.gather(out, count, c.double, into, count, c.double, root, c.comm)
-        elif which == 5:
-            mpi.scatter(out, count, c.double, into, count, c.double, root, c.comm)
-        elif which == 6:
-            mpi.allgather(out, count, c.double, into, count, c.double, c.comm)
-        else:
-            mpi.alltoall(out, count, c.double, into, count, c.double, c.comm)
+        _collective(c, which, size, repeat)
     return (mpi.wtime() - start_s) / repeats
+
+
+@allocation_free_kernel
+def collective_after_work(c: Channel, which: int, arrays: Array, size: int, repeats: int) -> tuple[float, float]:
+    """A cycle of work alone, and the same with the collective after it."""
+    alone_s = cycle_s = 0.0
+    for communicates in (False, True):
+        start_s = _start(c)
+        for repeat in range(repeats):
+            _triad(arrays, arrays.shape[1])
+            if communicates:
+                _collective(c, which, size, repeat)
+        alone_s, cycle_s = cycle_s, (mpi.wtime() - start_s) / repeats
+    return alone_s, cycle_s
 
 
 @allocation_free_kernel
@@ -148,6 +149,28 @@ def _receive(c: Channel, size: int) -> None:
 def _post_both(c: Channel, outgoing: int, incoming: int, size: int) -> None:
     mpi.irecv(incoming, size, c.byte, c.peer, 0, c.comm, c.requests)
     mpi.isend(outgoing, size, c.byte, c.peer, 0, c.comm, c.requests + c.request_bytes)
+
+
+@inlined
+def _collective(c: Channel, which: int, size: int, repeat: int) -> None:
+    """`which` indexes COLLECTIVES. The root moves on each time, so that calls cannot run ahead of each other."""
+    out, into, count, root = c.outgoing, c.incoming, size // 8, repeat % c.ranks
+    if which == 0:
+        mpi.barrier(c.comm)
+    elif which == 1:
+        mpi.bcast(into, count, c.double, root, c.comm)
+    elif which == 2:
+        mpi.reduce(out, into, count, c.double, c.sum, root, c.comm)
+    elif which == 3:
+        mpi.allreduce(out, into, count, c.double, c.sum, c.comm)
+    elif which == 4:
+        mpi.gather(out, count, c.double, into, count, c.double, root, c.comm)
+    elif which == 5:
+        mpi.scatter(out, count, c.double, into, count, c.double, root, c.comm)
+    elif which == 6:
+        mpi.allgather(out, count, c.double, into, count, c.double, c.comm)
+    else:
+        mpi.alltoall(out, count, c.double, into, count, c.double, c.comm)
 
 
 @inlined

@@ -1,99 +1,147 @@
 """What is measured. docs/formats.md says what each benchmark's time means."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from rankcast.measure.bench import loops
-from rankcast.measure.bench.group import Group
+from rankcast.measure.bench.group import Group, Point
+from rankcast.trace.table import Array
 
 KIB, MIB = 2**10, 2**20
-LARGEST_PROBED_BYTES = 2 * MIB
+SECONDS_PER_SAMPLE = 3e-4
+"""A loop repeats until a sample takes about this long, which dwarfs the clock and the barrier."""
+LARGEST_PROBED_BYTES = MIB
 """The benchmarks that pause or work stop here, where overheads have long been proportional to size."""
-LARGEST_COLLECTIVE_BYTES = MIB
 STREAM_BYTES = 384 * MIB
 """Shared among a socket's ranks, and more than its caches hold."""
+CHUNK_BYTES = 3 * 8 * loops.TRIAD_CHUNK
+EVICTING_CHUNKS = 16
+"""Work between messages streams 1.5 MiB, which pushes MPI out of the nearest caches, as a program's work does."""
 
 
-def message_sizes(largest_bytes: int) -> list[int]:
-    """Powers of two, and the sizes midway between them where protocols switch."""
+def plan_pairs(group: Group, largest_bytes: int) -> None:
     powers = [2**power for power in range(3, largest_bytes.bit_length())]
-    return sorted({*powers, largest_bytes, *(3 * size // 2 for size in powers[:-1] if 64 <= size < MIB)})
-
-
-def measure_pairs(group: Group, largest_bytes: int) -> None:
-    sizes = message_sizes(largest_bytes)
+    sizes = {*powers, largest_bytes, *(3 * size // 2 for size in powers[:-1] if 64 <= size < MIB)}
+    one_way_s = _estimate(group, partial(loops.pingpong, group.channel), powers)
     is_alone = group.comm.size == 2
     if is_alone:
-        sizes = sorted({*sizes, *_sizes_around_eager_limit(group, min(largest_bytes, LARGEST_PROBED_BYTES))})
-    one_way_s = group.sample_loop("pingpong", partial(loops.pingpong, group.channel), sizes)
-    group.sample_loop("exchange", partial(loops.exchange, group.channel), sizes)
+        sizes |= _sizes_around_eager_limit(group, one_way_s, min(largest_bytes, LARGEST_PROBED_BYTES))
+    for name, loop in (("pingpong", loops.pingpong), ("exchange", loops.exchange)):
+        for size in sorted(sizes):
+            repeats = _repeats(one_way_s(size))
+            run = partial(loop, group.channel, size, repeats)
+            group.points.append(Point(size, run, 2 * repeats * one_way_s(size), partial(_mean_over_ranks, name)))
     if is_alone:
-        _probe_overheads(group, {size: time_s for size, time_s in one_way_s.items() if size <= LARGEST_PROBED_BYTES})
+        _plan_probes(group, {size: one_way_s(size) for size in sorted(sizes) if size <= LARGEST_PROBED_BYTES})
+
+
+def plan_collectives(group: Group, largest_bytes: int) -> None:
+    arrays, chunk_s = _evicting_work(group)
+    for which, name in enumerate(loops.COLLECTIVES):
+        sizes = [0] if name == "barrier" else [8 * 4**power for power in range(10) if 8 * 4**power <= largest_bytes]
+        call_s = _estimate(group, partial(loops.collective, group.channel, which), sizes)
+        for size in sizes:
+            cycle_s = call_s(size) + 2 * EVICTING_CHUNKS * chunk_s
+            repeats = 2 * _repeats(cycle_s)
+            run = partial(loops.collective_after_work, group.channel, which, arrays, size, repeats)
+            group.points.append(Point(size, run, repeats * cycle_s, partial(_added_time, name)))
+
+
+def plan_memory(group: Group) -> None:
+    chunks = STREAM_BYTES // group.comm.size // CHUNK_BYTES
+    run = partial(loops.triad, group.channel, np.ones((3, chunks, loops.TRIAD_CHUNK)), chunks)
+    group.points.append(Point(chunks * CHUNK_BYTES, run, 5e-3, partial(_slowest_rank, "triad")))
+
+
+def plan_flops(group: Group) -> None:
+    repeats = 10_000
+    flops = repeats * loops.FLOP_LANES * loops.FLOPS_PER_LANE
+    run = partial(loops.multiply_add, group.channel, repeats)
+    group.points.append(Point(0, lambda: run()[0], 2e-3, partial(_slowest_rank, "flops"), flops))
+
+
+def _plan_probes(group: Group, one_way_s: dict[int, float]) -> None:
+    """The benchmarks that tell protocols and overheads apart."""
+    channel, outgoing = group.channel, group.outgoing
+    arrays, chunk_s = _evicting_work(group)
+    for size, time_s in one_way_s.items():
+        delay_s = _late_delay_s(time_s)
+        late = partial(loops.late_receiver, channel, outgoing, size, delay_s)
+        paced = partial(loops.paced, channel, outgoing, size, delay_s / 2)
+        # Long enough to hide both directions, even if they share one link.
+        chunks = max(round(2.2 * time_s / chunk_s), EVICTING_CHUNKS)
+        cycle_s = 2 * (chunks + EVICTING_CHUNKS) * chunk_s + time_s
+        repeats = _repeats(cycle_s / 2)
+        overlap = partial(loops.overlap, channel, outgoing, arrays, size, chunks, repeats)
+        group.points += [
+            Point(size, late, delay_s + time_s, partial(_late_times, delay_s)),
+            Point(size, paced, delay_s, partial(_mean_over_ranks, "paced")),
+            Point(size, overlap, repeats * cycle_s, _overlap_times),
+        ]
+
+
+def _sizes_around_eager_limit(group: Group, one_way_s: Callable[[int], float], largest_bytes: int) -> set[int]:
+    """Bisect for the largest send that returns before its receive is posted."""
+
+    def is_eager(size: int) -> bool:
+        delay_s = _late_delay_s(one_way_s(size))
+        send_s = np.median([loops.late_receiver(group.channel, group.outgoing, size, delay_s) for _ in range(5)])
+        return bool(group.comm.bcast(send_s < delay_s / 2))
+
+    eager, waiting = 0, 8
+    while is_eager(waiting):
+        if waiting == largest_bytes:
+            return set()
+        eager, waiting = waiting, min(2 * waiting, largest_bytes)
+    while waiting - eager > 1:
+        middle = (eager + waiting) // 2
+        eager, waiting = (middle, waiting) if is_eager(middle) else (eager, middle)
+    return {size for size in (eager, waiting) if size >= 8}
+
+
+def _estimate(group: Group, loop: Callable[[int, int], float], sizes: list[int]) -> Callable[[int], float]:
+    """Rough times by size. Sizes that take over a millisecond are extrapolated."""
+    tried: dict[int, float] = {}
+    for size in sizes:
+        tried[size] = float(np.nanmax(group.probe(partial(loop, size, 4), times=2)))
+        if tried[size] > 1e-3:
+            break
+    largest = max(tried)
+    return lambda size: float(np.interp(size, list(tried), list(tried.values()))) * max(size / max(largest, 1), 1)
+
+
+def _evicting_work(group: Group) -> tuple[Array, float]:
+    arrays = np.ones((3, EVICTING_CHUNKS, loops.TRIAD_CHUNK))
+    chunks = 4 * EVICTING_CHUNKS
+    return arrays, float(group.probe(partial(loops.triad, group.channel, arrays, chunks)).min()) / chunks
+
+
+def _repeats(time_s: float) -> int:
+    return max(1, round(SECONDS_PER_SAMPLE / time_s))
 
 
 def _late_delay_s(one_way_s: float) -> float:
     return 2 * one_way_s + 200e-6
 
 
-def _sizes_around_eager_limit(group: Group, largest_bytes: int) -> list[int]:
-    """Bisect for the largest send that returns before its receive is posted."""
-
-    def is_eager(size: int) -> bool:
-        one_way_s = np.nanmin(group.sample(lambda: loops.pingpong(group.channel, size, 1), 3e-3))
-        delay_s = _late_delay_s(one_way_s)
-        times_s = group.sample(lambda: loops.late_receiver(group.channel, group.outgoing, size, delay_s), 2e-3)
-        return bool(np.median(times_s[0]) < delay_s / 2)
-
-    eager, waiting = 0, 8
-    while is_eager(waiting):
-        if waiting == largest_bytes:
-            return []
-        eager, waiting = waiting, min(2 * waiting, largest_bytes)
-    while waiting - eager > 1:
-        middle = (eager + waiting) // 2
-        eager, waiting = (middle, waiting) if is_eager(middle) else (eager, middle)
-    return [size for size in (eager, waiting) if size >= 8]
+def _mean_over_ranks(name: str, results: Array) -> dict[str, Array]:
+    return {name: np.nanmean(results, axis=0)}
 
 
-def _probe_overheads(group: Group, one_way_s: dict[int, float]) -> None:
-    channel, outgoing = group.channel, group.outgoing
-    # The work between messages pushes MPI's own data out of the nearest caches, as a program's does.
-    arrays = np.ones((3, 16, loops.TRIAD_CHUNK))
-    chunk_s = float(np.median(group.sample(partial(loops.triad, channel, arrays, 64), 1e-4))) / 64
-    for size, time_s in one_way_s.items():
-        delay_s = _late_delay_s(time_s)
-        sent_s, received_s = group.sample(partial(loops.late_receiver, channel, outgoing, size, delay_s), delay_s)
-        group.keep("early_send", size, sent_s)
-        group.keep("receiver_delay", size, np.array([delay_s]))
-        group.keep("late_receive", size, received_s)
-
-        paced_s = group.sample(partial(loops.paced, channel, outgoing, size, delay_s / 2), delay_s)
-        group.keep("paced", size, paced_s[0])
-
-        work_s = 2.5 * time_s + 50e-6
-        chunks = round(work_s / chunk_s) + 1
-        results = group.sample(partial(loops.overlap, channel, outgoing, size, arrays, chunks), work_s)
-        group.keep("overlap_post", size, results[..., 0].mean(axis=0))
-        # The rank that ends its work first also waits for the other.
-        group.keep("overlap_wait", size, results[..., 1].min(axis=0))
+def _slowest_rank(name: str, results: Array) -> dict[str, Array]:
+    return {name: results.max(axis=0)}
 
 
-def measure_collectives(group: Group, largest_bytes: int) -> None:
-    sizes = [8 * 4**power for power in range(10) if 8 * 4**power <= largest_bytes]
-    for which, name in enumerate(loops.COLLECTIVES):
-        loop = partial(loops.collective, group.channel, which)
-        group.sample_loop(name, loop, [0] if name == "barrier" else sizes, least_repeats=2)
+def _added_time(name: str, results: Array) -> dict[str, Array]:
+    return {name: results[..., 1].max(axis=0) - results[..., 0].max(axis=0)}
 
 
-def measure_memory(group: Group) -> None:
-    chunk_bytes = 3 * 8 * loops.TRIAD_CHUNK
-    chunks = STREAM_BYTES // group.comm.size // chunk_bytes
-    arrays = np.ones((3, chunks, loops.TRIAD_CHUNK))
-    group.keep("triad", chunks * chunk_bytes, group.sample(partial(loops.triad, group.channel, arrays, chunks), 2e-3).max(axis=0))
+def _late_times(delay_s: float, results: Array) -> dict[str, Array]:
+    return {"early_send": results[0], "late_receive": results[1], "receiver_delay": np.array([delay_s])}
 
 
-def measure_flops(group: Group) -> None:
-    repeats = 10_000
-    times_s = group.sample(lambda: loops.multiply_add(group.channel, repeats)[0], 1e-3)
-    group.keep("flops", 0, times_s.max(axis=0), flops=repeats * loops.FLOP_LANES * loops.FLOPS_PER_LANE)
+def _overlap_times(results: Array) -> dict[str, Array]:
+    # The rank that ends its work first also waits for the other, so it is the shorter wait that counts.
+    return _added_time("overlap", results) | {"overlap_wait": results[..., 2].min(axis=0)}

@@ -1,0 +1,38 @@
+"""Run a mini-app on the ranks of an MPI job, and check its answer."""
+
+import sys
+
+from mpi4py import MPI
+
+from rankcast import marks
+from rankcast.apps.catalogue import find_app
+
+TOLERANCE = 1e-9
+WARM_UP_ITERATIONS = 4
+
+
+class Run:
+    def __init__(self, name: str, block: str | None) -> None:
+        app_type, cells = find_app(name, block)
+        self._app = app_type(MPI.COMM_WORLD, cells)
+        self._name, self._iterations, self._elapsed_s = name, 0, 0.0
+
+    def iterate(self, count: int) -> None:
+        """Warm up, and then do `count` iterations that a trace knows as such."""
+        for _ in range(WARM_UP_ITERATIONS):
+            self._app.iterate()
+        MPI.COMM_WORLD.Barrier()
+        start_s = MPI.Wtime()
+        for index in range(self._iterations, self._iterations + count):
+            marks.iteration(index)
+            self._app.iterate()
+        marks.iteration(-1)
+        self._iterations += count
+        self._elapsed_s += MPI.Wtime() - start_s
+
+    def check(self) -> None:
+        error = self._app.error()
+        if MPI.COMM_WORLD.rank == 0:
+            print(f"{self._name}: {self._iterations} iterations in {self._elapsed_s:.4f} s, error {error:.1e}")
+        if not error < TOLERANCE:
+            sys.exit(f"{self._name}: wrong answer: the error is over {TOLERANCE}")
