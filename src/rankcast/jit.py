@@ -40,5 +40,6 @@ def _cached(function: Function, **options: bool) -> Function:
 
 @functools.cache
 def _folder_digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    shared = (Path(__file__), Path(__file__).with_name("compiled_mpi.py"))
+    sources = b"".join(path.read_bytes() for path in sorted({*folder.glob("*.py"), *shared}))
     return hashlib.sha256(sources).hexdigest()[:8]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rankcast.apps.grid import Shape
 from rankcast.apps.sketch import Sketch
+from rankcast.trace.table import Array
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -20,7 +21,8 @@ class App(ABC):
     def __init__(self, comm: "Intracomm", block: Shape) -> None: ...
 
     @abstractmethod
-    def iterate(self) -> None: ...
+    def iterate(self, labels: Array) -> None:
+        """Do one iteration for each label, which is its number in a trace."""
 
     @abstractmethod
     def error(self) -> float:
@@ -29,4 +31,4 @@ class App(ABC):
     @classmethod
     @abstractmethod
     def sketch(cls, sketch: Sketch, block: Shape) -> None:
-        """Add what `iterate` does, for all ranks at once."""
+        """Add what one iteration does, for all ranks at once."""

@@ -2,16 +2,16 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rankcast import compiled_mpi as mpi
 from rankcast.apps import halo
 from rankcast.apps.base import DOUBLE_BYTES, App
 from rankcast.apps.grid import ProcessGrid, Shape
 from rankcast.apps.sketch import Sketch
 from rankcast.jit import vectorised_kernel
-from rankcast.marks import region
 from rankcast.trace.table import Array
 
 if TYPE_CHECKING:
@@ -20,6 +20,21 @@ if TYPE_CHECKING:
 POINTS = 27
 ITERATIONS_PER_SOLVE = 25
 """The solve then starts again, so that a long run never computes on a residual of zero."""
+
+
+class Solver(NamedTuple):
+    values: Array
+    columns: Array
+    """The matrix, by row. Columns index the padded block, whose ghost cells beyond the domain stay zero."""
+    own: Array
+    """Each row's place in the padded block."""
+    rhs: Array
+    x: Array
+    residual: Array
+    direction: Array
+    product: Array
+    progress: Array
+    """The steps of this solve, the residual's squared norm, and the energy by which the error has fallen."""
 
 
 class ConjugateGradient(App):
@@ -34,41 +49,24 @@ class ConjugateGradient(App):
         for index, count in zip(cells, grid.cells(block), strict=True):
             solution *= (index >= 1) & (index <= count)
 
-        # Each row's columns index the padded vector, whose ghost cells beyond the domain stay zero.
-        self._own = np.arange(solution.size, dtype=np.uint32).reshape(solution.shape)[1:-1, 1:-1, 1:-1].ravel()
+        own = np.arange(solution.size, dtype=np.uint32).reshape(solution.shape)[1:-1, 1:-1, 1:-1].ravel()
         offsets = np.array(list(itertools.product((-1, 0, 1), repeat=3))) @ solution.strides // DOUBLE_BYTES
-        self._columns = (self._own[:, None] + offsets).astype(np.uint32)
-        self._values = np.tile(np.where(offsets == 0, POINTS, -1.0), (len(self._own), 1))
+        columns = (own[:, None] + offsets).astype(np.uint32)
+        values = np.tile(np.where(offsets == 0, POINTS, -1.0), (len(own), 1))
+        rhs = (values * solution.ravel()[columns]).sum(axis=1)
+        x, residual, product = np.zeros((3, len(own)))
+        self._solver = Solver(values, columns, own, rhs, x, residual, np.zeros(solution.size), product, np.zeros(3))
+        self._comm, self._halo = comm, halo.plan(comm, block, diagonals=True)
+        self._solution, self._rhs_norm = solution.ravel()[own], comm.allreduce(rhs @ rhs)
 
-        self._comm, self._halo = comm, halo.Halo(comm, block, diagonals=True)
-        self._own_sum, self._sum = np.zeros(1), np.zeros(1)
-        self._solution = solution.ravel()[self._own]
-        self._rhs = (self._values * solution.ravel()[self._columns]).sum(axis=1)
-        self._rhs_norm = self._total(self._rhs @ self._rhs)
-        self._padded = np.zeros_like(solution)
-        self._direction = self._padded.ravel()
-        self._x, self._residual, self._product = (np.zeros_like(self._rhs) for _ in range(3))
-        self._restart()
-
-    def iterate(self) -> None:
-        if self._steps == ITERATIONS_PER_SOLVE:
-            self._restart()
-        curvature = self._total(self._multiply())
-        step = self._norm / curvature if curvature else 0.0
-        with region("update"):
-            own_norm = _descend(step, self._own, self._direction, self._product, self._x, self._residual)
-        norm = self._total(own_norm)
-        with region("direction"):
-            _turn(norm / self._norm if self._norm else 0.0, self._own, self._residual, self._direction)
-        self._energy_gained += step * self._norm
-        self._norm, self._steps = norm, self._steps + 1
+    def iterate(self, labels: Array) -> None:
+        _iterate(labels, self._halo, self._solver, self._rhs_norm)
 
     def error(self) -> float:
-        """CG lowers the error's energy by step × norm at each step; compare that with the energy that is left."""
-        self._direction[self._own] = self._x
-        self._multiply()
-        energy_left = self._total((self._solution - self._x) @ (self._rhs - self._product))
-        return abs(1 - (energy_left + self._energy_gained) / self._total(self._solution @ self._rhs))
+        """Each step lowers the error's energy by a known amount. With what is left, that must add up."""
+        solver = self._solver
+        energy_left = self._comm.allreduce((self._solution - solver.x) @ solver.residual)
+        return abs(1 - (energy_left + solver.progress[2]) / self._comm.allreduce(self._solution @ solver.rhs))
 
     @classmethod
     def sketch(cls, sketch: Sketch, block: Shape) -> None:
@@ -81,46 +79,59 @@ class ConjugateGradient(App):
         sketch.collective("MPI_Allreduce", DOUBLE_BYTES)
         sketch.work("direction", 2 * rows, 3 * DOUBLE_BYTES * rows)
 
-    def _restart(self) -> None:
-        self._x[:], self._residual[:], self._direction[self._own] = 0, self._rhs, self._rhs
-        self._norm, self._energy_gained, self._steps = self._rhs_norm, 0.0, 0
 
-    def _multiply(self) -> float:
-        self._halo.start(self._padded)
-        self._halo.finish(self._padded)
-        with region("matvec"):
-            return _matvec(self._values, self._columns, self._own, self._direction, self._product)
-
-    def _total(self, own: float) -> float:
-        self._own_sum[0] = own
-        self._comm.Allreduce(self._own_sum, self._sum)
-        return float(self._sum[0])
+@vectorised_kernel
+def _iterate(labels: Array, ghosts: halo.Halo, solver: Solver, rhs_norm: float) -> None:
+    scratch = np.empty(2)
+    steps, norm, energy = solver.progress
+    for label in labels:
+        mpi.iteration(label)
+        if steps % ITERATIONS_PER_SOLVE == 0:
+            for row, cell in enumerate(solver.own):
+                solver.x[row] = 0
+                solver.residual[row] = solver.direction[cell] = solver.rhs[row]
+            norm, energy = rhs_norm, 0.0
+        halo.start(ghosts, solver.direction)
+        halo.finish(ghosts, solver.direction)
+        curvature = mpi.total(ghosts.handles, _multiply(solver), scratch)
+        step = norm / curvature if curvature else 0.0
+        new_norm = mpi.total(ghosts.handles, _descend(solver, step), scratch)
+        _turn(solver, new_norm / norm if norm else 0.0)
+        steps, norm, energy = steps + 1, new_norm, energy + step * norm
+    mpi.iteration(-1)
+    solver.progress[0], solver.progress[1], solver.progress[2] = steps, norm, energy
 
 
 @vectorised_kernel
-def _matvec(values: Array, columns: Array, own: Array, vector: Array, product: Array) -> float:
-    """Fill `product`, and return its dot product with `vector`."""
+def _multiply(solver: Solver) -> float:
+    """Multiply the direction by the matrix, and return this rank's part of their dot product."""
+    mpi.enter("matvec")
     dot = 0.0
-    for row in range(len(product)):
+    for row, cell in enumerate(solver.own):
         total = 0.0
         for entry in range(POINTS):
-            total += values[row, entry] * vector[columns[row, entry]]
-        product[row] = total
-        dot += total * vector[own[row]]
+            total += solver.values[row, entry] * solver.direction[solver.columns[row, entry]]
+        solver.product[row] = total
+        dot += total * solver.direction[cell]
+    mpi.leave()
     return dot
 
 
 @vectorised_kernel
-def _descend(step: float, own: Array, direction: Array, product: Array, x: Array, residual: Array) -> float:
+def _descend(solver: Solver, step: float) -> float:
+    mpi.enter("update")
     norm = 0.0
-    for row in range(len(x)):
-        x[row] += step * direction[own[row]]
-        residual[row] -= step * product[row]
-        norm += residual[row] ** 2
+    for row, cell in enumerate(solver.own):
+        solver.x[row] += step * solver.direction[cell]
+        solver.residual[row] -= step * solver.product[row]
+        norm += solver.residual[row] ** 2
+    mpi.leave()
     return norm
 
 
 @vectorised_kernel
-def _turn(weight: float, own: Array, residual: Array, direction: Array) -> None:
-    for row in range(len(residual)):
-        direction[own[row]] = residual[row] + weight * direction[own[row]]
+def _turn(solver: Solver, weight: float) -> None:
+    mpi.enter("direction")
+    for row, cell in enumerate(solver.own):
+        solver.direction[cell] = solver.residual[row] + weight * solver.direction[cell]
+    mpi.leave()

@@ -3,24 +3,30 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rankcast import compiled_mpi as mpi
 from rankcast.apps.base import DOUBLE_BYTES
 from rankcast.apps.grid import ProcessGrid, Shape
 from rankcast.apps.sketch import Sketch
+from rankcast.jit import inlined
 from rankcast.trace.table import Array
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm, Request
+    from mpi4py.MPI import Intracomm
+
+# By the face's step along an axis: -1, 0 and 1.
+_EDGE = (slice(1, 2), slice(1, -1), slice(-2, -1))
+_GHOST = (slice(0, 1), slice(1, -1), slice(-1, None))
 
 
 @dataclass(frozen=True)
 class Face:
     offset: Shape
     peer: Array
-    shape: Shape
+    cells: int
     send_tag: int
     receive_tag: int
 
@@ -33,7 +39,7 @@ def faces(rank: int | Array, ranks: int, block: Shape, diagonals: bool) -> list[
         Face(
             offset,
             grid.neighbour(rank, offset),
-            tuple(1 if step else cells for step, cells in zip(offset, block, strict=True)),
+            math.prod(1 if step else cells for step, cells in zip(offset, block, strict=True)),
             send_tag=tag,
             receive_tag=len(offsets) - 1 - tag,
         )
@@ -44,35 +50,68 @@ def faces(rank: int | Array, ranks: int, block: Shape, diagonals: bool) -> list[
 def sketch_start(sketch: Sketch, block: Shape, diagonals: bool) -> None:
     all_faces = faces(sketch.ranks, len(sketch.ranks), block, diagonals)
     for face in all_faces:
-        sketch.irecv(face.peer, DOUBLE_BYTES * math.prod(face.shape), face.receive_tag)
+        sketch.irecv(face.peer, DOUBLE_BYTES * face.cells, face.receive_tag)
     for face in all_faces:
-        sketch.isend(face.peer, DOUBLE_BYTES * math.prod(face.shape), face.send_tag)
+        sketch.isend(face.peer, DOUBLE_BYTES * face.cells, face.send_tag)
 
 
-class Halo:
-    _EDGE = (slice(1, 2), slice(1, -1), slice(-2, -1))
-    _GHOST = (slice(0, 1), slice(1, -1), slice(-1, None))
+class Halo(NamedTuple):
+    """Face f has the cells from bounds[f] up to bounds[f + 1], as indices into the flattened, padded block."""
 
-    def __init__(self, comm: "Intracomm", block: Shape, diagonals: bool) -> None:
-        from mpi4py.MPI import Request
+    handles: mpi.Handles
+    peers: Array
+    send_tags: Array
+    receive_tags: Array
+    bounds: Array
+    edge_cells: Array
+    ghost_cells: Array
+    outgoing: Array
+    incoming: Array
+    requests: Array
+    statuses: Array
 
-        self._comm, self._waitall = comm, Request.Waitall
-        self._requests: list[Request] = []
-        self._outgoing, self._incoming = [], []
-        for face in faces(comm.rank, comm.size, block, diagonals):
-            if face.peer >= 0:
-                edge = tuple(self._EDGE[step + 1] for step in face.offset)
-                ghost = tuple(self._GHOST[step + 1] for step in face.offset)
-                self._outgoing.append((edge, np.empty(face.shape), int(face.peer), face.send_tag))
-                self._incoming.append((ghost, np.empty(face.shape), int(face.peer), face.receive_tag))
 
-    def start(self, padded: Array) -> None:
-        self._requests = [self._comm.Irecv(buffer, peer, tag) for _, buffer, peer, tag in self._incoming]
-        for edge, buffer, peer, tag in self._outgoing:
-            buffer[...] = padded[edge]
-            self._requests.append(self._comm.Isend(buffer, peer, tag))
+def plan(comm: "Intracomm", block: Shape, diagonals: bool) -> Halo:
+    own = [face for face in faces(comm.rank, comm.size, block, diagonals) if face.peer >= 0]
+    indices = np.arange(math.prod(cells + 2 for cells in block), dtype=np.uint32).reshape(np.add(block, 2))
 
-    def finish(self, padded: Array) -> None:
-        self._waitall(self._requests)
-        for ghost, buffer, _, _ in self._incoming:
-            padded[ghost] = buffer
+    def cells(slices: tuple[slice, ...]) -> Array:
+        by_face = [indices[tuple(slices[step + 1] for step in face.offset)].ravel() for face in own]
+        return np.concatenate([np.empty(0, np.uint32), *by_face])
+
+    bounds = np.cumsum([0, *(face.cells for face in own)])
+    return Halo(
+        handles=mpi.connect(comm),
+        peers=np.array([face.peer for face in own], int),
+        send_tags=np.array([face.send_tag for face in own], int),
+        receive_tags=np.array([face.receive_tag for face in own], int),
+        bounds=bounds,
+        edge_cells=cells(_EDGE),
+        ghost_cells=cells(_GHOST),
+        outgoing=np.empty(bounds[-1]),
+        incoming=np.empty(bounds[-1]),
+        requests=np.empty(2 * len(own) * mpi.REQUEST_WORDS),
+        statuses=np.empty(2 * len(own) * mpi.STATUS_WORDS),
+    )
+
+
+@inlined
+def start(halo: Halo, padded: Array) -> None:
+    handles, request = halo.handles, mpi.address(halo.requests)
+    for face, peer in enumerate(halo.peers):
+        buffer = halo.incoming[halo.bounds[face] : halo.bounds[face + 1]]
+        mpi.irecv(mpi.address(buffer), len(buffer), handles.double, peer, halo.receive_tags[face], handles.comm, request)
+        request += handles.request_bytes
+    for index, cell in enumerate(halo.edge_cells):
+        halo.outgoing[index] = padded.flat[cell]
+    for face, peer in enumerate(halo.peers):
+        buffer = halo.outgoing[halo.bounds[face] : halo.bounds[face + 1]]
+        mpi.isend(mpi.address(buffer), len(buffer), handles.double, peer, halo.send_tags[face], handles.comm, request)
+        request += handles.request_bytes
+
+
+@inlined
+def finish(halo: Halo, padded: Array) -> None:
+    mpi.waitall(2 * len(halo.peers), mpi.address(halo.requests), mpi.address(halo.statuses))
+    for index, cell in enumerate(halo.ghost_cells):
+        padded.flat[cell] = halo.incoming[index]

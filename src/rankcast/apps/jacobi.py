@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rankcast import compiled_mpi as mpi
 from rankcast.apps import halo
 from rankcast.apps.base import DOUBLE_BYTES, App
 from rankcast.apps.grid import ProcessGrid, Shape
 from rankcast.apps.sketch import Sketch
 from rankcast.jit import vectorised_kernel
-from rankcast.marks import region
 from rankcast.trace.table import Array
 
 if TYPE_CHECKING:
@@ -32,22 +32,13 @@ class Jacobi2D(App):
         self._mode = np.sin(angle_x * x) * np.sin(angle_y * y)
         self._shrinkage, self._amplitude = (math.cos(angle_x) + math.cos(angle_y)) / 2, 1.0
         self._old, self._new = 1 + self._mode, 1 + self._mode
-        self._comm, self._halo = comm, halo.Halo(comm, block, diagonals=False)
-        self._own_change, self._change = np.zeros(1), np.zeros(1)
+        self._comm, self._halo = comm, halo.plan(comm, block, diagonals=False)
 
-    def iterate(self) -> None:
-        old, new = self._old, self._new
-        self._halo.start(old)
-        if not self.overlaps:
-            self._halo.finish(old)
-        with region("interior"):
-            change = _relax_interior(old, new)
-        if self.overlaps:
-            self._halo.finish(old)
-        with region("border"):
-            self._own_change[0] = change + _relax_border(old, new)
-        self._comm.Allreduce(self._own_change, self._change)
-        self._old, self._new, self._amplitude = new, old, self._amplitude * self._shrinkage
+    def iterate(self, labels: Array) -> None:
+        _iterate(labels, self._halo, self.overlaps, self._old, self._new)
+        if len(labels) % 2:
+            self._old, self._new = self._new, self._old
+        self._amplitude *= self._shrinkage ** len(labels)
 
     def error(self) -> float:
         difference = self._old - (1 + self._amplitude * self._mode)
@@ -74,15 +65,26 @@ class OverlappingJacobi2D(Jacobi2D):
 
 
 @vectorised_kernel
-def _relax_interior(old: Array, new: Array) -> float:
-    return _relax(old, new, 2, old.shape[0] - 2, 2, old.shape[1] - 2)
-
-
-@vectorised_kernel
-def _relax_border(old: Array, new: Array) -> float:
-    last_i, last_j = old.shape[0] - 2, old.shape[1] - 2
-    change = _relax(old, new, 1, 2, 1, last_j + 1) + _relax(old, new, last_i, last_i + 1, 1, last_j + 1)
-    return change + _relax(old, new, 2, last_i, 1, 2) + _relax(old, new, 2, last_i, last_j, last_j + 1)
+def _iterate(labels: Array, ghosts: halo.Halo, overlaps: bool, old: Array, new: Array) -> None:
+    scratch, last_i, last_j = np.empty(2), old.shape[0] - 2, old.shape[1] - 2
+    border = ((1, 2, 1, last_j + 1), (last_i, last_i + 1, 1, last_j + 1), (2, last_i, 1, 2), (2, last_i, last_j, last_j + 1))
+    for label in labels:
+        mpi.iteration(label)
+        halo.start(ghosts, old)
+        if not overlaps:
+            halo.finish(ghosts, old)
+        mpi.enter("interior")
+        change = _relax(old, new, 2, last_i, 2, last_j)
+        mpi.leave()
+        if overlaps:
+            halo.finish(ghosts, old)
+        mpi.enter("border")
+        for side in border:
+            change += _relax(old, new, *side)
+        mpi.leave()
+        mpi.total(ghosts.handles, change, scratch)
+        old, new = new, old
+    mpi.iteration(-1)
 
 
 @vectorised_kernel

@@ -2,9 +2,9 @@
 
 import sys
 
+import numpy as np
 from mpi4py import MPI
 
-from rankcast import marks
 from rankcast.apps.catalogue import find_app
 
 TOLERANCE = 1e-9
@@ -19,14 +19,10 @@ class Run:
 
     def iterate(self, count: int) -> None:
         """Warm up, and then do `count` iterations that a trace knows as such."""
-        for _ in range(WARM_UP_ITERATIONS):
-            self._app.iterate()
+        self._app.iterate(np.full(WARM_UP_ITERATIONS, -1))
         MPI.COMM_WORLD.Barrier()
         start_s = MPI.Wtime()
-        for index in range(self._iterations, self._iterations + count):
-            marks.iteration(index)
-            self._app.iterate()
-        marks.iteration(-1)
+        self._app.iterate(self._iterations + np.arange(count))
         self._iterations += count
         self._elapsed_s += MPI.Wtime() - start_s
 

@@ -24,8 +24,8 @@ def fit_collectives(samples: pd.DataFrame, machine: Machine) -> dict[Operation, 
         placement = place(machine, ranks, [str(rank * nodes // ranks) for rank in range(ranks)])
         sizes_bytes = times_s.index.to_numpy()
         model_s = collective_s(machine, operation, steps_among(placement, np.arange(ranks)), sizes_bytes, ranks * sizes_bytes)
-        if model_s.all():
-            factors[operation] = _steps(times_s / model_s)
+        if model_s.all() and (times_s > 0).any():
+            factors[operation] = _steps((times_s / model_s)[times_s > 0])
     return factors
 
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from rankcast.measure.bench.calls import Channel
+from rankcast.compiled_mpi import REQUEST_WORDS, STATUS_WORDS, connect
+from rankcast.measure.bench.loops import Channel
 from rankcast.trace.table import Array
 
 PASSES = 7
@@ -37,9 +38,9 @@ class Group:
         self.comm, self._labels = comm, labels | {"ranks": comm.size}
         self.points: list[Point] = []
         self.outgoing, self._incoming = np.ones(buffer_bytes // 8 + 1), np.ones(buffer_bytes // 8 + 1)
-        self._requests, self._statuses = np.zeros(2, np.int64), np.zeros(32, np.int64)
+        self._requests, self._statuses = np.zeros(2 * REQUEST_WORDS), np.zeros(2 * STATUS_WORDS)
         addresses = (array.ctypes.data for array in (self.outgoing, self._incoming, self._requests, self._statuses))
-        self.channel = Channel(comm.handle, comm.size, comm.rank ^ 1, comm.rank % 2 == 0, *addresses)
+        self.channel = Channel(comm.size, comm.rank ^ 1, comm.rank % 2 == 0, *addresses, *connect(comm))
 
     def probe(self, run: Callable[[], float], times: int = 3) -> Array:
         """Each rank's least result, for planning. It isn't kept."""

@@ -1,17 +1,34 @@
 """The timed loops. Each starts at a barrier and returns this rank's seconds, or NaN if it times nothing."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from rankcast import compiled_mpi as mpi
 from rankcast.jit import allocation_free_kernel, inlined, vectorised_kernel
-from rankcast.measure.bench import calls as mpi
-from rankcast.measure.bench.calls import Channel
 from rankcast.trace.table import Array
 
 COLLECTIVES = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall")
 TRIAD_CHUNK = 4096
 FLOP_LANES, FLOPS_PER_LANE = 512, 16
+
+
+class Channel(NamedTuple):
+    """Who a loop talks to, the addresses of its buffers, and then the fields of `mpi.Handles`."""
+
+    ranks: int
+    peer: int
+    leads: bool
+    outgoing: int
+    incoming: int
+    requests: int
+    statuses: int
+    comm: int
+    byte: int
+    double: int
+    sum: int
+    request_bytes: int
 
 
 @allocation_free_kernel
