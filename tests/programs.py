@@ -10,7 +10,9 @@ from rankcast.trace.table import COLUMN_TYPES, Kind, Names, Trace
 
 def machine(ranks_per_node=1, link=None, **keys):
     """By default the smallest valid machine: 10 us and 1 GB/s."""
-    links = {"inter_node": {"latency": "10 us", "bandwidth": "1 GB/s", **(link or {})}} | keys.pop("links", {})
+    links = {"inter_node": {"latency": "10 us", "bandwidth": "1 GB/s", **(link or {})}} | keys.pop(
+        "links", {}
+    )
     return Machine.model_validate({"format": 1, "ranks_per_node": ranks_per_node, "links": links, **keys})
 
 
@@ -119,7 +121,8 @@ def random_machine(seed, contention=True):
 
     def overhead():
         return [
-            {"start": start, "fixed": rng.uniform(0, 5e-6), "per_byte": rng.uniform(0, 1e-9)} for start in (0, 3000)
+            {"start": start, "fixed": rng.uniform(0, 5e-6), "per_byte": rng.uniform(0, 1e-9)}
+            for start in (0, 3000)
         ]
 
     def link():
@@ -136,7 +139,10 @@ def random_machine(seed, contention=True):
             duplex = {"duplex": rng.choice(["full", "half"])}
             shared = {"capacity": [rng.uniform(0.5, 2) for _ in range(rng.randint(1, 3))], **duplex}
             fifo = {"discipline": "fifo", "burst": rng.choice([0, 20000]), **duplex}
-            keys |= {"sharing": rng.choice([None, shared, shared, fifo]), "receive_overhead": rng.choice([[], overhead()])}
+            keys |= {
+                "sharing": rng.choice([None, shared, shared, fifo]),
+                "receive_overhead": rng.choice([[], overhead()]),
+            }
         return keys
 
     inner = {level: link() for level in ("intra_socket", "inter_socket") if rng.random() < 0.6}

@@ -61,7 +61,10 @@ class Reference:
         active = [flow for flow in self.flows if flow.left > 0]
         for flow in active:
             users[flow.resource] += 1
-        rates = [flow.rates[min(users[flow.resource], len(flow.rates)) - 1] / users[flow.resource] for flow in active]
+        rates = [
+            flow.rates[min(users[flow.resource], len(flow.rates)) - 1] / users[flow.resource]
+            for flow in active
+        ]
         ends = [self.now + flow.left / rate for flow, rate in zip(active, rates, strict=True)]
         later = min(ends + [time for time in self.alarms if time > self.now])
         for flow, rate, end in zip(active, rates, ends, strict=True):
@@ -99,7 +102,9 @@ class Reference:
             if kind == Kind.WORK:
                 yield from self.work(rank, row)
             elif kind == Kind.WAIT:
-                yield from self.wait(rank, [post for post in rows if post < row == post + trace.rows_to_wait[post]])
+                yield from self.wait(
+                    rank, [post for post in rows if post < row == post + trace.rows_to_wait[post]]
+                )
             elif kind == Kind.COLLECTIVE:
                 self.enter_collective(rank, row)
             else:
@@ -149,7 +154,9 @@ class Reference:
         else:
             message.receive = row
         message.end = max(message.end, self.now)
-        may_leave = message.send is not None and (message.protocol != "rendezvous" or message.receive is not None)
+        may_leave = message.send is not None and (
+            message.protocol != "rendezvous" or message.receive is not None
+        )
         if may_leave and not message.departed:
             self.depart(message)
         if is_send:
@@ -198,7 +205,9 @@ class Reference:
             link, pair = message.link, (message.sender, message.receiver)
             if message.in_service and pair not in busy_pairs:
                 rates = [link.bandwidth * share for share in link.sharing.capacity]
-                message.flows = message.flows or [self.flow(name, rates, message.size) for name in message.resources]
+                message.flows = message.flows or [
+                    self.flow(name, rates, message.size) for name in message.resources
+                ]
                 if any(flow.left > 0 for flow in message.flows):
                     busy_pairs.add(pair)
                 else:

@@ -47,7 +47,11 @@ BANDWIDTH = Dimension(
     "bandwidth",
     "1 GB/s",
     _decimal("B/s"),
-    _binary("B/s") | _decimal("Bps") | _decimal("bit/s", 1 / 8) | _decimal("b/s", 1 / 8) | _decimal("bps", 1 / 8),
+    _binary("B/s")
+    | _decimal("Bps")
+    | _decimal("bit/s", 1 / 8)
+    | _decimal("b/s", 1 / 8)
+    | _decimal("bps", 1 / 8),
 )
 FLOP_RATE = Dimension("flop rate", "1 Gflop/s", _decimal("flop/s"), _decimal("flops") | _decimal("FLOP/s"))
 

@@ -67,7 +67,12 @@ class OverlappingJacobi2D(Jacobi2D):
 @vectorised_kernel
 def _iterate(labels: Array, ghosts: halo.Halo, overlaps: bool, old: Array, new: Array) -> None:
     scratch, last_i, last_j = np.empty(2), old.shape[0] - 2, old.shape[1] - 2
-    border = ((1, 2, 1, last_j + 1), (last_i, last_i + 1, 1, last_j + 1), (2, last_i, 1, 2), (2, last_i, last_j, last_j + 1))
+    border = (
+        (1, 2, 1, last_j + 1),
+        (last_i, last_i + 1, 1, last_j + 1),
+        (2, last_i, 1, 2),
+        (2, last_i, last_j, last_j + 1),
+    )
     for label in labels:
         mpi.iteration(label)
         halo.start(ghosts, old)

@@ -23,16 +23,21 @@ GRADIENT = np.array([0.03, 0.02, 0.01])
 """The exact flux is 1 + GRADIENT · cell, which upwind differences reproduce."""
 
 
-STAGE = np.dtype([("signs", int, 3), ("first_plane", int), ("planes", int), ("upstream", int, 2), ("downstream", int, 2)])
+STAGE = np.dtype(
+    [("signs", int, 3), ("first_plane", int), ("planes", int), ("upstream", int, 2), ("downstream", int, 2)]
+)
 """A few planes of one octant: received from upstream along x and y, swept, and sent downstream."""
 
 
-def stages(rank: int | Array, ranks: int, block: Shape) -> Iterator[tuple[Shape, int, int, list[Array], list[Array]]]:
+def stages(
+    rank: int | Array, ranks: int, block: Shape
+) -> Iterator[tuple[Shape, int, int, list[Array], list[Array]]]:
     """The fields of each STAGE."""
     grid = ProcessGrid.balanced(ranks, 2)
     for signs in itertools.product((1, -1), repeat=3):
         upstream, downstream = (
-            [grid.neighbour(rank, (way * signs[0], 0)), grid.neighbour(rank, (0, way * signs[1]))] for way in (-1, 1)
+            [grid.neighbour(rank, (way * signs[0], 0)), grid.neighbour(rank, (0, way * signs[1]))]
+            for way in (-1, 1)
         )
         for done in range(0, block[2], PLANES_PER_STAGE):
             planes = range(1, block[2] + 1)[:: signs[2]][done : done + PLANES_PER_STAGE]
@@ -72,7 +77,14 @@ class Wavefront(App):
 
 
 @vectorised_kernel
-def _iterate(labels: Array, handles: mpi.Handles, own_stages: Array, exact: Array, flux: Array, faces: tuple[Array, ...]) -> None:
+def _iterate(
+    labels: Array,
+    handles: mpi.Handles,
+    own_stages: Array,
+    exact: Array,
+    flux: Array,
+    faces: tuple[Array, ...],
+) -> None:
     scratch = np.empty(mpi.STATUS_WORDS)
     for label in labels:
         mpi.iteration(label)
@@ -82,7 +94,15 @@ def _iterate(labels: Array, handles: mpi.Handles, own_stages: Array, exact: Arra
             for axis, peer in enumerate(stage.upstream):
                 if peer >= 0:
                     face = faces[axis][: stage.planes]
-                    mpi.recv(mpi.address(face), face.size, handles.double, peer, axis, handles.comm, mpi.address(scratch))
+                    mpi.recv(
+                        mpi.address(face),
+                        face.size,
+                        handles.double,
+                        peer,
+                        axis,
+                        handles.comm,
+                        mpi.address(scratch),
+                    )
             total += _sweep(stage, exact, flux, *faces)
             for axis, peer in enumerate(stage.downstream):
                 if peer >= 0:
@@ -115,9 +135,17 @@ def _sweep(stage: Any, exact: Array, flux: Array, x_face: Array, y_face: Array, 
                 gained = 0.0
                 for angle in range(ANGLES):
                     mu, eta, xi = COSINES[0, angle], COSINES[1, angle], COSINES[2, angle]
-                    streaming = mu * sign_x * GRADIENT[0] + eta * sign_y * GRADIENT[1] + xi * sign_z * GRADIENT[2]
-                    inflow = mu * x_face[plane, y, angle] + eta * y_face[plane, x, angle] + xi * z_face[x, y, angle]
-                    psi = (CROSS_SECTION * exact[k, i, j] + streaming + inflow) / (CROSS_SECTION + mu + eta + xi)
+                    streaming = (
+                        mu * sign_x * GRADIENT[0] + eta * sign_y * GRADIENT[1] + xi * sign_z * GRADIENT[2]
+                    )
+                    inflow = (
+                        mu * x_face[plane, y, angle]
+                        + eta * y_face[plane, x, angle]
+                        + xi * z_face[x, y, angle]
+                    )
+                    psi = (CROSS_SECTION * exact[k, i, j] + streaming + inflow) / (
+                        CROSS_SECTION + mu + eta + xi
+                    )
                     x_face[plane, y, angle] = y_face[plane, x, angle] = z_face[x, y, angle] = psi
                     gained += psi
                 flux[k, i, j] += gained

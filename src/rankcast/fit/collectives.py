@@ -23,7 +23,9 @@ def fit_collectives(samples: pd.DataFrame, machine: Machine) -> dict[Operation, 
         times_s = typical_s(own, operation, ranks)
         placement = place(machine, ranks, [str(rank * nodes // ranks) for rank in range(ranks)])
         sizes_bytes = times_s.index.to_numpy()
-        model_s = collective_s(machine, operation, steps_among(placement, np.arange(ranks)), sizes_bytes, ranks * sizes_bytes)
+        model_s = collective_s(
+            machine, operation, steps_among(placement, np.arange(ranks)), sizes_bytes, ranks * sizes_bytes
+        )
         if model_s.all() and (times_s > 0).any():
             factors[operation] = _steps((times_s / model_s)[times_s > 0])
     return factors
@@ -37,6 +39,10 @@ def _steps(ratios: pd.Series) -> tuple[CollectiveFactor, ...]:
         if groups and abs(ratio / groups[-1][1][0] - 1) < _SAME_FACTOR:
             groups[-1][1].append(ratio)
         else:
-            groups.append((max(round((previous_size * size) ** 0.5), previous_size + 1) if groups else 0, [ratio]))
+            groups.append(
+                (max(round((previous_size * size) ** 0.5), previous_size + 1) if groups else 0, [ratio])
+            )
         previous_size = size
-    return tuple(CollectiveFactor(start=start, factor=significant(float(np.median(own)))) for start, own in groups)
+    return tuple(
+        CollectiveFactor(start=start, factor=significant(float(np.median(own)))) for start, own in groups
+    )

@@ -20,7 +20,9 @@ def fit_link(samples: pd.DataFrame, level: Level) -> Link:
     steady_s = typical_s(samples, "pingpong", ranks=2)
     if len(steady_s) < 2:
         raise RankcastError(f"the {level} link needs a ping-pong of one pair at two or more sizes")
-    probes = pd.DataFrame({name: typical_s(samples, name) for name in _PROBES}).reindex(steady_s.index).dropna()
+    probes = (
+        pd.DataFrame({name: typical_s(samples, name) for name in _PROBES}).reindex(steady_s.index).dropna()
+    )
     eager_limit = _eager_limit(probes)
 
     bucket = fit_bucket(steady_s, probes.paced)
@@ -72,19 +74,29 @@ def _size_range(line: Line, latency_s: float, bandwidth: float) -> SizeRange:
     )
 
 
-def _fit_protocol(probes: pd.DataFrame, steady_s: pd.Series, one_way_s: pd.Series, eager_limit: int) -> dict[str, Any]:
+def _fit_protocol(
+    probes: pd.DataFrame, steady_s: pd.Series, one_way_s: pd.Series, eager_limit: int
+) -> dict[str, Any]:
     is_large = probes.index > eager_limit
     # If a late receive is quicker than a whole transfer, the data had gone ahead.
     went_ahead = is_large.any() and (probes.late_receive / steady_s)[is_large].median() < 0.75
     # A wait takes the message in and then, if it was large, awaits the other side's acknowledgement.
-    acknowledgement_s = max((probes.overlap_wait - probes.late_receive)[is_large].head(8).median(), 0) if is_large.any() else 0
+    acknowledgement_s = (
+        max((probes.overlap_wait - probes.late_receive)[is_large].head(8).median(), 0)
+        if is_large.any()
+        else 0
+    )
     receive_s = probes.overlap_wait - acknowledgement_s * is_large
     scales_s = one_way_s.reindex(probes.index).fillna(steady_s / 4)
 
     def overhead(times_s: pd.Series) -> tuple[Overhead, ...]:
         lines = Points(probes.index.to_numpy(), times_s.to_numpy(), scales_s.to_numpy()).fit(eager_limit + 1)
         return tuple(
-            Overhead(start=line.start, fixed=significant(round(line.fixed_s, 9)), per_byte=significant(round(line.per_byte_s, 13)))
+            Overhead(
+                start=line.start,
+                fixed=significant(round(line.fixed_s, 9)),
+                per_byte=significant(round(line.per_byte_s, 13)),
+            )
             for line in lines
         )
 

@@ -47,10 +47,14 @@ class Points:
         for low, high in pairwise(sorted({0, cut, len(self.sizes_bytes)})):
             for first, end, candidate in _segments(losses[:, low:high], penalty):
                 own = np.arange(low + first, low + end)
-                fixed_s, per_byte_s = self._polish(own[errors[candidate, own] < penalty / 2], candidates[candidate])
+                fixed_s, per_byte_s = self._polish(
+                    own[errors[candidate, own] < penalty / 2], candidates[candidate]
+                )
                 line = Line(0, fixed_s, per_byte_s)
                 if lines:
-                    start = known_break if known_break and own[0] == cut else self._break(lines[-1], line, own[0])
+                    start = (
+                        known_break if known_break and own[0] == cut else self._break(lines[-1], line, own[0])
+                    )
                     line = Line(start, fixed_s, per_byte_s)
                 lines.append(line)
         return lines
@@ -70,7 +74,13 @@ class Points:
         """The line of least absolute error passes through two points, or through one and lies on a bound."""
         x, y = self.sizes_bytes.astype(float), self.times_s
         one, other = np.triu_indices(len(x), 1)
-        slopes = np.concatenate([(y[other] - y[one]) / (x[other] - x[one]), np.zeros(len(x)), (y - self.least_fixed_s) / np.maximum(x, 1)])
+        slopes = np.concatenate(
+            [
+                (y[other] - y[one]) / (x[other] - x[one]),
+                np.zeros(len(x)),
+                (y - self.least_fixed_s) / np.maximum(x, 1),
+            ]
+        )
         slopes = np.maximum(slopes, self.least_per_byte_s)
         through = np.concatenate([one, np.arange(len(x)), np.arange(len(x))])
         return np.column_stack([np.maximum(y[through] - slopes * x[through], self.least_fixed_s), slopes])
@@ -79,7 +89,9 @@ class Points:
         """Least squares, which is the more exact once the outliers are gone."""
         if len(inliers) > 2:
             weights = 1 / self.scales_s[inliers]
-            better = np.linalg.lstsq(self._design()[inliers] * weights[:, None], self.times_s[inliers] * weights)[0]
+            better = np.linalg.lstsq(
+                self._design()[inliers] * weights[:, None], self.times_s[inliers] * weights
+            )[0]
             if better[0] >= self.least_fixed_s and better[1] >= self.least_per_byte_s:
                 line = better
         return float(line[0]), float(line[1])

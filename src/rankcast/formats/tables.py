@@ -24,7 +24,9 @@ def read_table(path: PathLike, required: Collection[str]) -> pd.DataFrame:
             if not missing:
                 return _read_rows(path, lines, skipped, separator)
             best_missing = min(best_missing, missing, key=len)
-    raise RankcastError(f"{path}: no column {', '.join(best_missing)}; expected a CSV file with {', '.join(required)}")
+    raise RankcastError(
+        f"{path}: no column {', '.join(best_missing)}; expected a CSV file with {', '.join(required)}"
+    )
 
 
 def numbers(path: PathLike, cells: pd.Series, least: float = -np.inf, whole: bool = False) -> pd.Series:
@@ -37,10 +39,19 @@ def numbers(path: PathLike, cells: pd.Series, least: float = -np.inf, whole: boo
     return values.astype(np.int64) if whole else values
 
 
+def read_results(path: PathLike, required: Collection[str] = ()) -> pd.DataFrame:
+    """A table that `write_table` wrote, with its numbers and truth values parsed."""
+    text = io.StringIO(read_table(path, required).to_csv(index=False) if required else read_text(path))
+    names = dict.fromkeys(("case", "machine", "app"), str)
+    return pd.read_csv(text, dtype=names, keep_default_na=False, na_values=[""])
+
+
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = frame.select_dtypes(["object", "string"])
-    guarded = text.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell)
+    guarded = text.map(
+        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    )
     write_text(path, frame.assign(**guarded).to_csv(index=False, float_format="%.9g"))
 
 

@@ -47,7 +47,10 @@ SecondsPerByte = Annotated[float, Field(ge=0), _parser(units.TIME_PER_BYTE), _wr
 Bandwidth = Annotated[float, Field(gt=0), _parser(units.BANDWIDTH), _writer(units.BANDWIDTH)]
 FlopRate = Annotated[float, Field(gt=0), _parser(units.FLOP_RATE), _writer(units.FLOP_RATE)]
 Size = Annotated[
-    int, Field(ge=0, le=2**62), BeforeValidator(_parse_size), PlainSerializer(units.format_size, when_used="json")
+    int,
+    Field(ge=0, le=2**62),
+    BeforeValidator(_parse_size),
+    PlainSerializer(units.format_size, when_used="json"),
 ]
 Factor = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=2**24)]

@@ -45,7 +45,13 @@ class Network:
     def obstacle(self) -> str | None:
         """Why this system cannot make the network, if it cannot."""
         try:
-            result = subprocess.run(self.enclose(["true"]), capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
+            result = subprocess.run(
+                self.enclose(["true"]), capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"}
+            )
         except OSError as error:
             return f"a rate limit needs {error.filename}: {error.strerror}"
-        return f"this system does not allow a rate limit ({result.stderr.strip()})" if result.returncode else None
+        return (
+            f"this system does not allow a rate limit ({result.stderr.strip()})"
+            if result.returncode
+            else None
+        )

@@ -43,7 +43,9 @@ def _run_lane(sim: Simulation, rank: int, now_s: float) -> None:
     lane.clock_s, lane.asleep = max(lane.clock_s, now_s), False
     while lane.row < lane.end_row:
         row, kind = lane.row, sim.kind[lane.row]
-        if kind == Kind.WORK and (state.first_memory == NONE or not sim.size_bytes[row] or sim.duration_ns[row]):
+        if kind == Kind.WORK and (
+            state.first_memory == NONE or not sim.size_bytes[row] or sim.duration_ns[row]
+        ):
             lane.clock_s += _core_time_s(sim, row)
         elif kind == Kind.COLLECTIVE:
             _enter_collective(sim, rank, row)
@@ -102,7 +104,9 @@ def _enter_collective(sim: Simulation, rank: int, row: int) -> None:
     instance.arrived += 1
     if instance.arrived == instance.size:
         for member in range(instance.first_member, instance.first_member + instance.size):
-            complete(sim, sim.member_ranks[member], sim.member_rows[member], instance.latest_s + instance.cost_s)
+            complete(
+                sim, sim.member_ranks[member], sim.member_rows[member], instance.latest_s + instance.cost_s
+            )
 
 
 @inlined

@@ -84,7 +84,13 @@ def _open_transfer(sim: Simulation, rank: int, row: int, is_send: bool) -> int:
     transfer.open_parts, transfer.next = 1, NONE
 
     here, there = sim.lanes[rank], sim.lanes[peer]
-    level = INTER_NODE if here.node != there.node else INTER_SOCKET if here.socket != there.socket else INTRA_SOCKET
+    level = (
+        INTER_NODE
+        if here.node != there.node
+        else INTER_SOCKET
+        if here.socket != there.socket
+        else INTRA_SOCKET
+    )
     size_bytes = sim.size_bytes[transfer.send_row]
     transfer.piece = sim.routes[level].first_piece
     while size_bytes > sim.pieces[transfer.piece].last_bytes:
@@ -130,7 +136,9 @@ def _join_resources(sim: Simulation, slot: int, now_s: float) -> None:
     near, far = _resources_on_way(sim, slot)
     transfer.open_legs = 1 if near == far else 2
     for leg in range(transfer.open_legs):
-        join(sim, far if leg else near, now_s, _first_entry(sim, slot) + leg, sim.size_bytes[transfer.send_row])
+        join(
+            sim, far if leg else near, now_s, _first_entry(sim, slot) + leg, sim.size_bytes[transfer.send_row]
+        )
 
 
 @inlined
@@ -140,7 +148,10 @@ def _resources_on_way(sim: Simulation, slot: int) -> tuple[int, int]:
     route = sim.routes[sim.pieces[transfer.piece].level]
     sender, receiver = sim.lanes[transfer.sender], sim.lanes[transfer.receiver]
     if route.scope == INTER_NODE:
-        return route.first_resource + 2 * sender.node, route.first_resource + 2 * receiver.node + route.full_duplex
+        return (
+            route.first_resource + 2 * sender.node,
+            route.first_resource + 2 * receiver.node + route.full_duplex,
+        )
     index = route.first_resource + (sender.socket if route.scope == INTRA_SOCKET else sender.node)
     return index, index
 

@@ -54,10 +54,14 @@ class Prediction:
         }
 
 
-def predict(trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, timeline: bool = False) -> Prediction:
+def predict(
+    trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, timeline: bool = False
+) -> Prediction:
     """Replay `trace` on `machine`. `hosts` names each rank's node; `timeline` keeps every row's times."""
     if trace.unmodelled:
-        raise RankcastError(f"{trace.source}: cannot replay what rankcast does not model: {', '.join(trace.unmodelled)}")
+        raise RankcastError(
+            f"{trace.source}: cannot replay what rankcast does not model: {', '.join(trace.unmodelled)}"
+        )
     check_trace(trace)
     sim = simulate(trace, machine, place(machine, trace.ranks, hosts), timeline)
     predicted = Timing.from_totals(trace, float(sim.lanes["clock_s"].max()), sim.call_total_s)
@@ -82,7 +86,9 @@ def _interval(machine: Machine, run_s: float, communication_s: float) -> tuple[f
     if machine.calibration is None:
         return None, None
     share = communication_s / run_s if run_s else 0
-    error = math.hypot(machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share))
+    error = math.hypot(
+        machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share)
+    )
     return run_s / (1 + error), run_s * (1 + error)
 
 
@@ -109,7 +115,9 @@ def _warnings(trace: Trace, machine: Machine) -> list[str]:
     for level, link in machine.links.items():
         overheads = [*link.send_overhead[:1], *link.receive_overhead[:1]]
         if any(overhead.fixed > 2 * link.latency for overhead in overheads):
-            warnings.append(f"on the {level} link the overheads, not the latency, set the time of small messages")
+            warnings.append(
+                f"on the {level} link the overheads, not the latency, set the time of small messages"
+            )
     if not machine.memory_bandwidth and np.any(trace.size_bytes[trace.kind == Kind.WORK]):
         warnings.append("the machine has no memory_bandwidth, so work is timed by its flops alone")
     if trace.provenance.get("oversubscribed"):

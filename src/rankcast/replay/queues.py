@@ -36,7 +36,11 @@ def pop_event(sim: Simulation) -> tuple[int, float]:
 def must_yield(sim: Simulation, actor: int, time_s: float) -> bool:
     """Whether something else has to happen before `actor` acts at `time_s`."""
     state = sim.globals[0]
-    return state.ordered and state.event_count > 0 and _precedes(sim.events[0].time_s, sim.events[0].actor, time_s, actor)
+    return (
+        state.ordered
+        and state.event_count > 0
+        and _precedes(sim.events[0].time_s, sim.events[0].actor, time_s, actor)
+    )
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rankcast.documents import parse_yaml, validated
+from rankcast.errors import RankcastError
 from rankcast.files import PathLike, read_text
 from rankcast.machine.model import Count, Size
 
@@ -27,7 +28,9 @@ class Program(Section):
 
     @model_validator(mode="after")
     def _is_one_or_the_other(self) -> "Program":
-        if bool(self.app) == bool(self.command) or (self.command and {"block", "iterations"} & self.model_fields_set):
+        if bool(self.app) == bool(self.command) or (
+            self.command and {"block", "iterations"} & self.model_fields_set
+        ):
             raise ValueError("give either an app, with its block and iterations, or a command")
         return self
 
@@ -49,6 +52,8 @@ class Scaling(Section):
     """The block of each."""
     ranks: Annotated[list[Count], Field(min_length=1)]
     iterations: Count = 2
+    machines: list[str] = []
+    """Machine files beside the fitted ones, relative to the config's folder."""
 
 
 class Config(Section):
@@ -64,5 +69,9 @@ class Config(Section):
         return self
 
 
-def load_config(path: PathLike) -> Config:
-    return validated(Config, parse_yaml(read_text(path), str(path)), str(path))
+def load_campaign(path: PathLike) -> Campaign:
+    """The `measure` section of a config file."""
+    document = parse_yaml(read_text(path), str(path))
+    if not isinstance(document, dict) or "measure" not in document:
+        raise RankcastError(f"{path}: has no 'measure' section")
+    return validated(Campaign, document["measure"], f"{path}: measure")

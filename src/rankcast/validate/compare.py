@@ -19,12 +19,11 @@ from rankcast.validate.baselines import BASELINES
 from rankcast.validate.cases import Case
 
 MODEL = "rankcast"
-_RESAMPLINGS = 1000
 _FILES_KEPT = 32
 
 
-def validate(cases: Iterable[Case]) -> pd.DataFrame:
-    """One row for each case and model. Times are medians over the traces and over the runs."""
+def compare_cases(cases: Iterable[Case]) -> pd.DataFrame:
+    """One row for each case and model. Times are means over the traces and over the runs."""
     # Cases often share their traces, or take different regions of the same files.
     load = lru_cache(_FILES_KEPT)(load_trace)
     window = lru_cache(_FILES_KEPT)(lambda path, region, iterations: select(load(path), region, iterations))
@@ -32,7 +31,10 @@ def validate(cases: Iterable[Case]) -> pd.DataFrame:
     for case in cases:
         if shared := {path.resolve() for path in case.traces} & {path.resolve() for path in case.runs}:
             raise RankcastError(f"{case.name}: {min(shared)} is both replayed and compared with")
-        traces, runs = ([window(path, case.region, case.iterations) for path in paths] for paths in (case.traces, case.runs))
+        traces, runs = (
+            [window(path, case.region, case.iterations) for path in paths]
+            for paths in (case.traces, case.runs)
+        )
         rows += _compare(case, traces, runs)
     return pd.DataFrame(rows)
 
@@ -42,30 +44,37 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
         raise RankcastError(f"{case.name}: its traces and runs differ in their number of ranks")
     measured = [_recorded_timing(run) for run in runs]
     runs_s = np.array([timing.run_s for timing in measured])
-    measured_s, measured_mpi_s = np.median(runs_s), np.median([timing.mpi_s for timing in measured])
+    measured_s, measured_mpi_s = runs_s.mean(), np.mean([timing.mpi_s for timing in measured])
     traced_on, ran_on = ({trace.provenance.get("network") for trace in group} for group in (traces, runs))
+    is_other_network = traced_on != ran_on
+    # On the traced network, the traces are a second measurement of the same thing: what noise alone gives.
+    traced_s = np.mean([timing.run_s if (timing := timing_of(trace)) else np.nan for trace in traces])
     machine = load_machine(case.machine)
 
     rows = []
-    for model, variant in {MODEL: machine, **{name: make(machine) for name, make in BASELINES.items()}}.items():
+    for model, variant in {
+        MODEL: machine,
+        **{name: make(machine) for name, make in BASELINES.items()},
+    }.items():
         predictions = [predict(trace, variant) for trace in traces]
-        predicted_s = np.median([prediction.predicted.run_s for prediction in predictions])
-        predicted_mpi_s = np.median([prediction.predicted.mpi_s for prediction in predictions])
+        predicted_s = np.mean([prediction.predicted.run_s for prediction in predictions])
+        predicted_mpi_s = np.mean([prediction.predicted.mpi_s for prediction in predictions])
         intervals_s = np.array([(prediction.low_s, prediction.high_s) for prediction in predictions], float)
-        low_s, high_s = np.median(intervals_s, axis=0)
+        low_s, high_s = intervals_s.mean(axis=0)
         inside = (intervals_s[:, :1] <= runs_s) & (runs_s <= intervals_s[:, 1:])
         rows.append(
             {
                 "case": case.name,
                 "machine": Path(case.machine).stem,
-                "other_network": traced_on != ran_on,
+                "other_network": is_other_network,
                 "model": model,
                 "predicted_s": predicted_s,
                 "low_s": low_s,
                 "high_s": high_s,
                 "measured_s": measured_s,
                 "error": predicted_s / measured_s - 1,
-                "noise": _noise_of_medians(runs_s),
+                "run_spread": runs_s.std(ddof=1) / measured_s if len(runs) > 1 else np.nan,
+                "repeat_error": np.nan if is_other_network else traced_s / measured_s - 1,
                 "predicted_mpi_s": predicted_mpi_s,
                 "measured_mpi_s": measured_mpi_s,
                 "mpi_error": predicted_mpi_s / measured_mpi_s - 1 if measured_mpi_s else np.nan,
@@ -85,33 +94,3 @@ def _recorded_timing(run: Trace) -> Timing:
     if timing is None or not timing.run_s or "replayed_on" in run.provenance:
         raise RankcastError(f"{run.source}: has no measured times, so it cannot stand for a run")
     return timing
-
-
-def _noise_of_medians(runs_s: np.ndarray[Any, Any]) -> float:
-    """How far two medians of this many runs lie apart on average, by the bootstrap: a perfect model's error."""
-    if len(runs_s) < 2:
-        return np.nan
-    one, other = np.median(np.random.default_rng(0).choice(runs_s, (2, _RESAMPLINGS, len(runs_s))), axis=2)
-    return float(np.mean(np.abs(one / other - 1)))
-
-
-def summarise(results: pd.DataFrame) -> pd.DataFrame:
-    """One row a model."""
-    has_interval = results.low_s.notna()
-    scored = results.assign(
-        error=results.error.abs(),
-        mpi_error=results.mpi_error.abs(),
-        covered=results.measured_s.between(results.low_s, results.high_s).astype(float).where(has_interval),
-        half_width=results.high_s / results.predicted_s - 1,
-    )
-    return scored.groupby("model", sort=False, as_index=False).agg(
-        cases=("error", "size"),
-        median_error=("error", "median"),
-        worst_error=("error", "max"),
-        median_mpi_error=("mpi_error", "median"),
-        worst_mpi_error=("mpi_error", "max"),
-        noise=("noise", "median"),
-        medians_covered=("covered", "mean"),
-        runs_covered=("runs_covered", "mean"),
-        interval_half_width=("half_width", "median"),
-    )

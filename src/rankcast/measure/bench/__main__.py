@@ -18,11 +18,12 @@ from rankcast.turns import wait_for_turn
 world = MPI.COMM_WORLD
 
 
-def main(output: Path, ranks: int, largest_bytes: int) -> None:
+def main(output: Path, ranks: int, largest_bytes: int, network: str) -> None:
     if world.size != ranks:
         sys.exit(f"wrong world size: {ranks} ranks were asked for, but this job has {world.size}")
     node = world.Split_type(MPI.COMM_TYPE_SHARED).allreduce(world.rank, MPI.MIN)
-    homes = world.allgather((node, own_socket()))
+    # Over TCP each rank stands for a node, whether or not the MPI thinks so.
+    homes = world.allgather((node if network == "native" else world.rank, own_socket()))
     topology = Topology.of(homes)
 
     groups: list[Group | None] = []
@@ -42,12 +43,16 @@ def main(output: Path, ranks: int, largest_bytes: int) -> None:
 
     rows = world.reduce([row for group in groups if group for row in group.rows()])
     if world.rank == 0:
-        library = " ".join(MPI.Get_library_version().replace("\n", ",").split(",")[0].replace("Version:", "").split())
+        library = " ".join(
+            MPI.Get_library_version().replace("\n", ",").split(",")[0].replace("Version:", "").split()
+        )
         shape = {"ranks_per_node": len(topology.ranks_on(0)), "sockets_per_node": len(topology.nodes[0])}
         output.write_text(json.dumps({"rows": rows, "system": shape | {"mpi": library} | describe_system()}))
 
 
-def _plans(topology: Topology, largest_bytes: int) -> Iterator[tuple[Sequence[int], str, int, Callable[[Group], None]]]:
+def _plans(
+    topology: Topology, largest_bytes: int
+) -> Iterator[tuple[Sequence[int], str, int, Callable[[Group], None]]]:
     """For each group: its members, its level, the size of its buffers, and what it measures."""
     levels = topology.pairs()
     for level, pairs in levels.items():
@@ -70,4 +75,4 @@ def _sleep_until_all_arrive() -> None:
         time.sleep(1e-3)
 
 
-main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4])

@@ -39,7 +39,9 @@ class Group:
         self.points: list[Point] = []
         self.outgoing, self._incoming = np.ones(buffer_bytes // 8 + 1), np.ones(buffer_bytes // 8 + 1)
         self._requests, self._statuses = np.zeros(2 * REQUEST_WORDS), np.zeros(2 * STATUS_WORDS)
-        addresses = (array.ctypes.data for array in (self.outgoing, self._incoming, self._requests, self._statuses))
+        addresses = (
+            array.ctypes.data for array in (self.outgoing, self._incoming, self._requests, self._statuses)
+        )
         self.channel = Channel(comm.size, comm.rank ^ 1, comm.rank % 2 == 0, *addresses, *connect(comm))
 
     def probe(self, run: Callable[[], float], times: int = 3) -> Array:
@@ -58,8 +60,11 @@ class Group:
         """One for each sample, on the first member."""
         by_rank = self.comm.gather([point.results for point in self.points])
         return [
-            self._labels | {"benchmark": name, "size_bytes": point.size_bytes, "flops": point.flops, "time_s": time_s}
+            self._labels
+            | {"benchmark": name, "size_bytes": point.size_bytes, "flops": point.flops, "time_s": time_s}
             for index, point in enumerate(self.points if by_rank else [])
-            for name, times_s in point.summarise(np.array([results[index] for results in by_rank or []])).items()
+            for name, times_s in point.summarise(
+                np.array([results[index] for results in by_rank or []])
+            ).items()
             for time_s in times_s.tolist()
         ]

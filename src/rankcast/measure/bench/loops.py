@@ -84,7 +84,9 @@ def late_receiver(c: Channel, outgoing: Array, size: int, delay_s: float) -> flo
 
 
 @allocation_free_kernel
-def overlap(c: Channel, outgoing: Array, arrays: Array, size: int, chunks: int, repeats: int) -> tuple[float, float, float]:
+def overlap(
+    c: Channel, outgoing: Array, arrays: Array, size: int, chunks: int, repeats: int
+) -> tuple[float, float, float]:
     """A cycle of work alone, the same with an exchange under way during its last `chunks`, and that one's wait."""
     alone_s = cycle_s = waited_s = 0.0
     for communicates in (False, True):
@@ -112,7 +114,9 @@ def collective(c: Channel, which: int, size: int, repeats: int) -> float:
 
 
 @allocation_free_kernel
-def collective_after_work(c: Channel, which: int, arrays: Array, size: int, repeats: int) -> tuple[float, float]:
+def collective_after_work(
+    c: Channel, which: int, arrays: Array, size: int, repeats: int
+) -> tuple[float, float]:
     """A cycle of work alone, and the same with the collective after it."""
     alone_s = cycle_s = 0.0
     for communicates in (False, True):

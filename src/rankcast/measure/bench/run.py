@@ -16,7 +16,9 @@ from rankcast.measure.launch import Job, available_cores
 LARGEST_BYTES = 16 * 2**20
 
 
-def run_benchmarks(job: Job, launches: int = 3, largest_bytes: int = LARGEST_BYTES, scratch: PathLike = ".") -> pd.DataFrame:
+def run_benchmarks(
+    job: Job, launches: int = 3, largest_bytes: int = LARGEST_BYTES, scratch: PathLike = "."
+) -> pd.DataFrame:
     """One row a sample. Several launches show the noise from run to run. Rank 0 must see the folder `scratch`."""
     if job.ranks < 2 or job.is_oversubscribed:
         raise RankcastError(
@@ -30,9 +32,16 @@ def run_benchmarks(job: Job, launches: int = 3, largest_bytes: int = LARGEST_BYT
             output = Path(folder) / "samples.json"
             # mpi4py's runner aborts the job when one rank fails, where the others would wait for ever.
             worker = [sys.executable, "-m", "mpi4py", "-m", "rankcast.measure.bench"]
-            status = job.run([*worker, str(output), str(job.ranks), str(largest_bytes)], installation_for(worker[:1]))
+            status = job.run(
+                [*worker, str(output), str(job.ranks), str(largest_bytes), job.network.name],
+                installation_for(worker[:1]),
+            )
             if status or not output.exists():
                 raise RankcastError(f"the benchmark job failed with exit status {status}")
             result = json.loads(output.read_text())
-        frames.append(pd.DataFrame(result["rows"]).assign(format=FORMAT, launch=launch, network=job.network.name, **result["system"]))
+        frames.append(
+            pd.DataFrame(result["rows"]).assign(
+                format=FORMAT, launch=launch, network=job.network.name, **result["system"]
+            )
+        )
     return pd.concat(frames, ignore_index=True)[list(COLUMNS)]

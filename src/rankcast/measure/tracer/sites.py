@@ -16,14 +16,24 @@ class SiteNames:
         """`modules` are the tracer's notes, "start end base path"."""
         segments = [(*map(int, numbers), path) for *numbers, path in (line.split(" ", 3) for line in modules)]
         places = [
-            next(((str(path), address - base) for start, end, base, path in segments if start <= address < end), None)
+            next(
+                (
+                    (str(path), address - base)
+                    for start, end, base, path in segments
+                    if start <= address < end
+                ),
+                None,
+            )
             for address in addresses
         ]
         new = {place for place in places if place and place not in self._known and "mpi4py" not in place[0]}
         for path in {path for path, _ in new}:
             self._look_up(path, [offset for own_path, offset in new if own_path == path])
         # Every call of a Python program comes from within mpi4py, so the call's name is all there is to tell.
-        return [self._known.get(place or ("", 0), call and f"up to {call}") for place, call in zip(places, calls, strict=True)]
+        return [
+            self._known.get(place or ("", 0), call and f"up to {call}")
+            for place, call in zip(places, calls, strict=True)
+        ]
 
     def _look_up(self, path: str, offsets: list[int]) -> None:
         lines = []
@@ -31,8 +41,12 @@ class SiteNames:
             # A return address belongs to the instruction after the call.
             query = "\n".join(hex(offset - 1) for offset in offsets)
             command = [addr2line, "--functions", "--demangle", "--basenames", "--exe", path]
-            lines = subprocess.run(command, input=query, capture_output=True, text=True, errors="replace").stdout.splitlines()
+            lines = subprocess.run(
+                command, input=query, capture_output=True, text=True, errors="replace"
+            ).stdout.splitlines()
         for index, offset in enumerate(offsets):
             function, source = lines[2 * index : 2 * index + 2] or ("??", "?")
             where = f"{Path(path).name}+{offset:#x}" if "?" in source else source.partition(" (")[0]
-            self._known[path, offset] = where if function == "??" else f"{function.partition('(')[0]} ({where})"
+            self._known[path, offset] = (
+                where if function == "??" else f"{function.partition('(')[0]} ({where})"
+            )

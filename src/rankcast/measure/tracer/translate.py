@@ -59,7 +59,9 @@ class _SharedTables:
         numbers = [0]
         for members in own:
             seen[members] += 1
-            numbers.append(self.communicators.setdefault((members, seen[members]), len(self.communicators) + 1))
+            numbers.append(
+                self.communicators.setdefault((members, seen[members]), len(self.communicators) + 1)
+            )
         return numbers
 
 
@@ -98,7 +100,11 @@ def _rank_calls(log: RankLog, shared: _SharedTables) -> tuple[dict[str, Array], 
 
     is_block = events["kind"] == Event.BLOCK
     blocks = np.empty(np.count_nonzero(is_block), BLOCK)
-    blocks["row"], blocks["peer"], blocks["size_bytes"] = entry_of[is_block], events["peer"][is_block], events["size_bytes"][is_block]
+    blocks["row"], blocks["peer"], blocks["size_bytes"] = (
+        entry_of[is_block],
+        events["peer"][is_block],
+        events["size_bytes"][is_block],
+    )
     return calls, blocks
 
 
@@ -140,7 +146,9 @@ def _address_by_world_rank(events: Array, owner: Array, log: RankLog, shared: _S
 
     has_peer = (np.isin(events["kind"], _POSTS) | is_block) & (events["peer"] >= 0)
     members = np.concatenate([shared.world, *own])
-    events["peer"][has_peer] = members[(np.cumsum(sizes) - sizes)[communicator[has_peer]] + events["peer"][has_peer]]
+    events["peer"][has_peer] = members[
+        (np.cumsum(sizes) - sizes)[communicator[has_peer]] + events["peer"][has_peer]
+    ]
     events["communicator"] = np.array(shared.identify(own))[communicator]
 
 
@@ -160,7 +168,9 @@ def _regions(timed: Array, log: RankLog, shared: _SharedTables) -> Array:
     node, parents, labels = _nest(timed["kind"].copy(), timed["tag"].copy())
     paths = [""]
     for parent, label in zip(parents[1:], labels[1:], strict=True):
-        paths.append(f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label])
+        paths.append(
+            f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label]
+        )
     region = np.array([shared.regions[path] for path in paths])[node]
 
     unnamed = timed[region == 0]

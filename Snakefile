@@ -1,0 +1,8 @@
+include: "workflow/Snakefile"
+
+
+# Snakemake discards the default target of an included file.
+rule default:
+    default_target: True
+    input:
+        rules.all.input,

@@ -1,0 +1,3 @@
+from rankcast.cli import main
+
+main()

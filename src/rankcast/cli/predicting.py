@@ -1,0 +1,195 @@
+"""The commands that make, convert and replay traces."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from rankcast.cli import options
+from rankcast.cli.printing import duration, percent, print_json, print_table, records, say, warn
+from rankcast.errors import RankcastError
+
+if TYPE_CHECKING:
+    from rankcast.replay.prediction import Prediction
+    from rankcast.trace.table import Trace
+
+_APPS = "jacobi2d, jacobi2d-overlap, cg or wavefront."
+
+
+def skeleton(
+    app: Annotated[str, Argument(help=_APPS)],
+    ranks: Annotated[int, Option("--ranks", "-n")],
+    output: options.Output,
+    iterations: int = 10,
+    block: options.Block = None,
+) -> None:
+    """Generate the trace of a mini-app at any rank count.
+
+    Example: rankcast skeleton cg --ranks 4096 --iterations 10 -o cg.parquet
+    """
+    from rankcast.apps import catalogue
+
+    options.check_output(output)
+    _save(catalogue.skeleton(app, ranks, iterations, block), output)
+
+
+def convert(
+    trace: options.TracePath,
+    output: options.Output,
+    region: options.Region = None,
+    iterations: options.Iterations = None,
+) -> None:
+    """Store a trace of any format, or a part of it, as rankcast's Parquet.
+
+    Example: rankcast convert simgrid-list.txt -o app.parquet
+    """
+    options.check_output(output, trace)
+    if output.suffix.lower() != ".parquet":
+        raise RankcastError(f"{output}: traces are written as Parquet, so the name must end in .parquet")
+    _save(load_part(trace, region, iterations), output)
+
+
+def replay(
+    trace: options.TracePath,
+    machine: Annotated[Path, Option(metavar="FILE", help="A machine file.")],
+    settings: options.Settings = None,
+    placement: Annotated[
+        str, Option(help="blocks, recorded, or a file with a node name for each rank.")
+    ] = "blocks",
+    region: options.Region = None,
+    iterations: options.Iterations = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Also write the trace with its predicted times.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Predict how long a trace takes on a machine.
+
+    Example: rankcast replay app.parquet --machine machine.yaml --set links.inter_node.latency=2us
+    """
+    from rankcast.machine.placement import read_hosts
+    from rankcast.machine.storage import load_machine
+    from rankcast.replay.prediction import predict
+
+    options.check_output(output, trace, machine)
+    target = load_machine(machine, dict(map(options.split_setting, settings or [])))
+    part = load_part(trace, region, iterations)
+    if placement == "recorded" and not part.hosts:
+        raise RankcastError(f"{trace}: has no recorded placement")
+    hosts = (
+        None if placement == "blocks" else part.hosts if placement == "recorded" else read_hosts(placement)
+    )
+    prediction = predict(part, target, hosts, timeline=output is not None)
+    if output and prediction.timeline:
+        _save(prediction.timeline, output)
+    warn(prediction.warnings)
+    if json:
+        print_json(prediction.to_dict())
+    else:
+        _print_prediction(prediction)
+
+
+def sweep(
+    machine_paths: Annotated[
+        list[Path], Option("--machine", metavar="FILE", help="A machine file. May be repeated.")
+    ],
+    vary: Annotated[
+        str, Option(metavar="KEY=A,B,C", help="A dotted key of the machine, or a skeleton's ranks.")
+    ],
+    trace: Annotated[Path | None, Argument(metavar="[TRACE]")] = None,
+    app: Annotated[str | None, Option("--skeleton", metavar="APP", help=_APPS)] = None,
+    ranks: Annotated[int, Option("--ranks", "-n", help="Of the skeleton.")] = 64,
+    iterations: Annotated[int, Option(help="Of the skeleton.")] = 10,
+    block: options.Block = None,
+    settings: options.Settings = None,
+    output: options.OptionalOutput = None,
+    json: options.Json = False,
+) -> None:
+    """Predict for each of several values of one parameter.
+
+    Example: rankcast sweep --skeleton cg --machine machine.yaml --vary ranks=8,64,512
+    """
+    from rankcast.apps import catalogue
+    from rankcast.formats.tables import write_table
+    from rankcast.machine.storage import load_machine
+    from rankcast.studies import sweep as sweeps
+
+    key, listed = options.split_setting(vary)
+    values = [value.strip() for value in listed.split(",")]
+    if bool(trace) == bool(app) or (key == "ranks" and not app):
+        raise RankcastError("give either a TRACE or --skeleton; only a skeleton's ranks can vary")
+    options.check_output(output, *machine_paths, *filter(None, [trace]))
+    changes = dict(map(options.split_setting, settings or []))
+    stems_differ = len({path.stem for path in machine_paths}) == len(machine_paths)
+    machines = {
+        path.stem if stems_differ else str(path): load_machine(path, changes) for path in machine_paths
+    }
+
+    def make_skeleton(count: int) -> "Trace":
+        return catalogue.skeleton(str(app), count, iterations, block)
+
+    if key == "ranks":
+        table = sweeps.sweep_ranks(make_skeleton, machines, values)
+    else:
+        table = sweeps.sweep(load_part(trace) if trace else make_skeleton(ranks), machines, key, values)
+    if output:
+        write_table(table, output)
+    warn(filter(None, table.groupby("machine").warnings.last().unique()))
+    if json:
+        print_json(records(table))
+        return
+    print_table(
+        ["machine", key, "predicted", "low", "high", "in MPI"],
+        [
+            (
+                row["machine"],
+                row[key],
+                *(duration(row[name]) for name in ("predicted_s", "low_s", "high_s", "mpi_s")),
+            )
+            for row in records(table)
+        ],
+    )
+
+
+def load_part(path: Path, region: str | None = None, iterations: str | None = None) -> "Trace":
+    from rankcast.formats.traces import load_trace
+    from rankcast.trace.window import select
+
+    return select(load_trace(path), region, iterations)
+
+
+def _save(trace: "Trace", path: Path) -> None:
+    from rankcast.trace.storage import save_trace
+
+    save_trace(trace, path)
+    say(f"wrote {len(trace):,} operations of {trace.ranks:,} ranks to {path}")
+
+
+def _print_prediction(prediction: "Prediction") -> None:
+    predicted, measured = prediction.predicted, prediction.measured
+    interval = (
+        f" (90% interval: {duration(prediction.low_s)} to {duration(prediction.high_s)})"
+        if prediction.high_s
+        else ""
+    )
+    print(
+        f"{prediction.ranks:,} ranks, {prediction.operations:,} operations: {duration(predicted.run_s)}{interval}\n"
+    )
+
+    rows = [("run time", predicted.run_s, measured and measured.run_s)]
+    if count := prediction.iterations:
+        rows.append(
+            (f"per iteration, of {count:,}", predicted.run_s / count, measured and measured.run_s / count)
+        )
+    rows.append(("in MPI, mean over ranks", predicted.mpi_s, measured and measured.mpi_s))
+    for name, time_s in sorted(predicted.calls_s.items(), key=lambda item: -item[1]):
+        rows.append((f"  {name}", time_s, measured and measured.calls_s[name]))
+    print_table(
+        ["", "predicted", "share", "as traced"],
+        [
+            (name, duration(own_s), percent(own_s / (predicted.run_s or 1)), duration(traced_s))
+            for name, own_s, traced_s in rows
+        ],
+    )
+    if prediction.kept_s:
+        print(f"\n{duration(prediction.kept_s)} of local calls and file I/O keep their recorded time.")

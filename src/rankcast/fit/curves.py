@@ -1,0 +1,47 @@
+"""The measurements beside the machine that was fitted to them, as one table."""
+
+import pandas as pd
+
+from rankcast.fit.machine import memory_bandwidths
+from rankcast.fit.samples import typical_s
+from rankcast.machine.model import Machine, overhead_s
+
+
+def fit_curves(samples: pd.DataFrame, machine: Machine) -> pd.DataFrame:
+    """`x` is a size in bytes and the values are seconds, but for `memory` and `sharing`: users, and bytes a second."""
+    curves = []
+
+    def add(level: str, curve: str, measured: pd.Series, fitted: object) -> None:
+        curves.append(
+            pd.DataFrame(
+                {
+                    "level": level,
+                    "curve": curve,
+                    "x": measured.index,
+                    "measured": measured.to_numpy(),
+                    "fitted": fitted,
+                }
+            )
+        )
+
+    for level, link in machine.links.items():
+        own = samples[samples.level == level]
+        steady_s = typical_s(own, "pingpong", 2)
+        add(level, "ping-pong", steady_s, link.sustained_s(steady_s.index))
+        exposed_s = typical_s(own, "overlap")
+        cores_s = overhead_s(link.send_overhead, exposed_s.index) + overhead_s(
+            link.receive_overhead, exposed_s.index
+        )
+        add(
+            level,
+            "overlapped exchange",
+            exposed_s,
+            cores_s + link.acknowledgement * (exposed_s.index > link.eager_limit),
+        )
+        if link.sharing:
+            totals = [link.bandwidth * share for share in link.sharing.capacity]
+            add(level, "sharing", pd.Series(float("nan"), range(1, len(totals) + 1)), totals)
+    if machine.memory_bandwidth:
+        users = range(1, len(machine.memory_bandwidth) + 1)
+        add("socket", "memory", memory_bandwidths(samples).reindex(users), machine.memory_bandwidth)
+    return pd.concat(curves, ignore_index=True)
