@@ -10,9 +10,7 @@ from rankcast.trace.table import COLUMN_TYPES, Kind, Names, Trace
 
 def machine(ranks_per_node=1, link=None, **keys):
     """By default the smallest valid machine: 10 us and 1 GB/s."""
-    links = {"inter_node": {"latency": "10 us", "bandwidth": "1 GB/s", **(link or {})}} | keys.pop(
-        "links", {}
-    )
+    links = {"inter_node": {"latency": "10 us", "bandwidth": "1 GB/s", **(link or {})}} | keys.pop("links", {})
     return Machine.model_validate({"format": 1, "ranks_per_node": ranks_per_node, "links": links, **keys})
 
 
@@ -121,8 +119,7 @@ def random_machine(seed, contention=True):
 
     def overhead():
         return [
-            {"start": start, "fixed": rng.uniform(0, 5e-6), "per_byte": rng.uniform(0, 1e-9)}
-            for start in (0, 3000)
+            {"start": start, "fixed": rng.uniform(0, 5e-6), "per_byte": rng.uniform(0, 1e-9)} for start in (0, 3000)
         ]
 
     def link():
@@ -134,6 +131,7 @@ def random_machine(seed, contention=True):
             "acknowledgement": rng.choice([0, rng.uniform(0, 5e-6)]),
             "ranges": [{"start": 500, "extra_latency": 3e-6, "bandwidth_factor": rng.uniform(0.5, 2)}],
             "send_overhead": rng.choice([[], overhead()]),
+            "interference": rng.choice([[], overhead()]),
         }
         if contention:
             duplex = {"duplex": rng.choice(["full", "half"])}

@@ -39,6 +39,7 @@ class Reference:
         self.messages = []
         self.flows = []
         self.backlog_ends = defaultdict(lambda: -math.inf)
+        self.interrupts_end = defaultdict(float)
         self.collectives = defaultdict(dict)
         self.collectives_entered = defaultdict(int)
 
@@ -61,10 +62,7 @@ class Reference:
         active = [flow for flow in self.flows if flow.left > 0]
         for flow in active:
             users[flow.resource] += 1
-        rates = [
-            flow.rates[min(users[flow.resource], len(flow.rates)) - 1] / users[flow.resource]
-            for flow in active
-        ]
+        rates = [flow.rates[min(users[flow.resource], len(flow.rates)) - 1] / users[flow.resource] for flow in active]
         ends = [self.now + flow.left / rate for flow, rate in zip(active, rates, strict=True)]
         later = min(ends + [time for time in self.alarms if time > self.now])
         for flow, rate, end in zip(active, rates, ends, strict=True):
@@ -102,9 +100,7 @@ class Reference:
             if kind == Kind.WORK:
                 yield from self.work(rank, row)
             elif kind == Kind.WAIT:
-                yield from self.wait(
-                    rank, [post for post in rows if post < row == post + trace.rows_to_wait[post]]
-                )
+                yield from self.wait(rank, [post for post in rows if post < row == post + trace.rows_to_wait[post]])
             elif kind == Kind.COLLECTIVE:
                 self.enter_collective(rank, row)
             else:
@@ -114,12 +110,13 @@ class Reference:
 
     def work(self, rank, row):
         trace, machine = self.trace, self.machine
-        if trace.duration_ns[row]:
-            yield from self.busy(trace.duration_ns[row] / 1e9 / machine.work_speed)
-            return
+        seconds = trace.duration_ns[row] / 1e9 / machine.work_speed or trace.flops[row] / machine.flop_rate
         size = trace.size_bytes[row] if machine.memory_bandwidth else 0
         flow = self.flow(("memory", self.home(rank)), machine.memory_bandwidth, size)
-        yield from self.busy(trace.flops[row] / machine.flop_rate)
+        owed = max(self.interrupts_end[rank] - self.now, 0)
+        paid = min(owed, seconds)
+        self.interrupts_end[rank] = self.now + seconds + paid + (owed - paid)
+        yield from self.busy(seconds + paid)
         while flow.left > 0:
             yield False
 
@@ -154,13 +151,13 @@ class Reference:
         else:
             message.receive = row
         message.end = max(message.end, self.now)
-        may_leave = message.send is not None and (
-            message.protocol != "rendezvous" or message.receive is not None
-        )
+        may_leave = message.send is not None and (message.protocol != "rendezvous" or message.receive is not None)
         if may_leave and not message.departed:
             self.depart(message)
         if is_send:
             yield from self.busy(overhead_s(message.link.send_overhead, message.size))
+            stolen = overhead_s(message.link.interference, message.size)
+            self.interrupts_end[rank] = max(self.interrupts_end[rank], self.now) + stolen
             if message.protocol == "eager":
                 self.done_at[row] = self.now
 
@@ -205,9 +202,7 @@ class Reference:
             link, pair = message.link, (message.sender, message.receiver)
             if message.in_service and pair not in busy_pairs:
                 rates = [link.bandwidth * share for share in link.sharing.capacity]
-                message.flows = message.flows or [
-                    self.flow(name, rates, message.size) for name in message.resources
-                ]
+                message.flows = message.flows or [self.flow(name, rates, message.size) for name in message.resources]
                 if any(flow.left > 0 for flow in message.flows):
                     busy_pairs.add(pair)
                 else:

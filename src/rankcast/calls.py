@@ -3,16 +3,7 @@
 from typing import Literal, get_args
 
 Operation = Literal[
-    "barrier",
-    "bcast",
-    "reduce",
-    "allreduce",
-    "scan",
-    "gather",
-    "scatter",
-    "allgather",
-    "alltoall",
-    "reduce_scatter",
+    "barrier", "bcast", "reduce", "allreduce", "scan", "gather", "scatter", "allgather", "alltoall", "reduce_scatter"
 ]
 OPERATIONS: tuple[Operation, ...] = get_args(Operation)
 

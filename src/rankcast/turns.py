@@ -30,11 +30,7 @@ def wait_for_turn(progress: float) -> None:
 
 def take_turns(tasks: Sequence[Task], ranks: int) -> None:
     """Run all tasks to their end, never two at once. If any fail, raise the first one's error then."""
-    with (
-        ThreadPoolExecutor(len(tasks)) as threads,
-        tempfile.TemporaryDirectory() as folder,
-        ExitStack() as stack,
-    ):
+    with ThreadPoolExecutor(len(tasks)) as threads, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         players = [_Player(task, str(Path(folder) / str(index)), stack) for index, task in enumerate(tasks)]
         while (player := min(players, key=lambda player: player.progress)).progress < math.inf:
             player.play(threads, ranks)

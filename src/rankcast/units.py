@@ -22,9 +22,7 @@ class Dimension:
             number = float(match[1]) * units.get(match[2], 1)
             if math.isfinite(number):
                 return number
-        raise ValueError(
-            f"'{value}' is not a {self.name} such as '{self.example}' (units: {', '.join(self.written)})"
-        )
+        raise ValueError(f"'{value}' is not a {self.name} such as '{self.example}' (units: {', '.join(self.written)})")
 
     def format(self, value: float, digits: int = 4) -> str:
         fitting = [unit for unit, scale in self.written.items() if scale <= abs(value)]
@@ -47,11 +45,7 @@ BANDWIDTH = Dimension(
     "bandwidth",
     "1 GB/s",
     _decimal("B/s"),
-    _binary("B/s")
-    | _decimal("Bps")
-    | _decimal("bit/s", 1 / 8)
-    | _decimal("b/s", 1 / 8)
-    | _decimal("bps", 1 / 8),
+    _binary("B/s") | _decimal("Bps") | _decimal("bit/s", 1 / 8) | _decimal("b/s", 1 / 8) | _decimal("bps", 1 / 8),
 )
 FLOP_RATE = Dimension("flop rate", "1 Gflop/s", _decimal("flop/s"), _decimal("flops") | _decimal("FLOP/s"))
 

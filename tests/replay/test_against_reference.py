@@ -19,9 +19,7 @@ def test_every_row_ends_when_the_reference_says(seed):
 @pytest.mark.parametrize("seed", range(50))
 def test_running_until_blocked_equals_running_in_time_order(seed):
     trace, machine = random_trace(seed), random_machine(seed, contention=False)
-    free, ordered = (
-        prepare(trace, match(trace), machine, place(machine, trace.ranks), True) for _ in range(2)
-    )
+    free, ordered = (prepare(trace, match(trace), machine, place(machine, trace.ranks), True) for _ in range(2))
     assert not free.globals["ordered"]
     ordered.globals["ordered"] = True
     engine.run(free)

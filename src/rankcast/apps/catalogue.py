@@ -27,13 +27,9 @@ def find_app(name: str, block: str | None) -> tuple[type[App], Shape]:
     if block is None:
         return app, app.default_block
     sides = re.split(r"\s*[xX×]\s*", block.strip())
-    if len(sides) != len(app.default_block) or not all(
-        side.isdecimal() and 2 <= int(side) <= 10**5 for side in sides
-    ):
+    if len(sides) != len(app.default_block) or not all(side.isdecimal() and 2 <= int(side) <= 10**5 for side in sides):
         example = "x".join(map(str, app.default_block))
-        raise RankcastError(
-            f"'{block}' is not a block for {name}, such as {example}, with sides of 2 to 100,000"
-        )
+        raise RankcastError(f"'{block}' is not a block for {name}, such as {example}, with sides of 2 to 100,000")
     return app, tuple(map(int, sides))
 
 

@@ -55,9 +55,7 @@ class ConjugateGradient(App):
         values = np.tile(np.where(offsets == 0, POINTS, -1.0), (len(own), 1))
         rhs = (values * solution.ravel()[columns]).sum(axis=1)
         x, residual, product = np.zeros((3, len(own)))
-        self._solver = Solver(
-            values, columns, own, rhs, x, residual, np.zeros(solution.size), product, np.zeros(3)
-        )
+        self._solver = Solver(values, columns, own, rhs, x, residual, np.zeros(solution.size), product, np.zeros(3))
         self._comm, self._halo = comm, halo.plan(comm, block, diagonals=True)
         self._solution, self._rhs_norm = solution.ravel()[own], comm.allreduce(rhs @ rhs)
 
@@ -75,9 +73,7 @@ class ConjugateGradient(App):
         rows = math.prod(block)
         halo.sketch_start(sketch, block, diagonals=True)
         sketch.waitall()
-        sketch.work(
-            "matvec", (2 * POINTS + 2) * rows, ((DOUBLE_BYTES + 4) * POINTS + 2 * DOUBLE_BYTES) * rows
-        )
+        sketch.work("matvec", (2 * POINTS + 2) * rows, ((DOUBLE_BYTES + 4) * POINTS + 2 * DOUBLE_BYTES) * rows)
         sketch.collective("MPI_Allreduce", DOUBLE_BYTES)
         sketch.work("update", 6 * rows, 6 * DOUBLE_BYTES * rows)
         sketch.collective("MPI_Allreduce", DOUBLE_BYTES)

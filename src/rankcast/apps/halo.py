@@ -101,28 +101,14 @@ def start(halo: Halo, padded: Array) -> None:
     for face, peer in enumerate(halo.peers):
         buffer = halo.incoming[halo.bounds[face] : halo.bounds[face + 1]]
         mpi.irecv(
-            mpi.address(buffer),
-            len(buffer),
-            handles.double,
-            peer,
-            halo.receive_tags[face],
-            handles.comm,
-            request,
+            mpi.address(buffer), len(buffer), handles.double, peer, halo.receive_tags[face], handles.comm, request
         )
         request += handles.request_bytes
     for index, cell in enumerate(halo.edge_cells):
         halo.outgoing[index] = padded.flat[cell]
     for face, peer in enumerate(halo.peers):
         buffer = halo.outgoing[halo.bounds[face] : halo.bounds[face + 1]]
-        mpi.isend(
-            mpi.address(buffer),
-            len(buffer),
-            handles.double,
-            peer,
-            halo.send_tags[face],
-            handles.comm,
-            request,
-        )
+        mpi.isend(mpi.address(buffer), len(buffer), handles.double, peer, halo.send_tags[face], handles.comm, request)
         request += handles.request_bytes
 
 

@@ -29,8 +29,6 @@ class Run:
     def check(self) -> None:
         error = self._app.error()
         if MPI.COMM_WORLD.rank == 0:
-            print(
-                f"{self._name}: {self._iterations} iterations in {self._elapsed_s:.4f} s, error {error:.1e}"
-            )
+            print(f"{self._name}: {self._iterations} iterations in {self._elapsed_s:.4f} s, error {error:.1e}")
         if not error < TOLERANCE:
             sys.exit(f"{self._name}: wrong answer: the error is over {TOLERANCE}")

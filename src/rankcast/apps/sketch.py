@@ -35,14 +35,10 @@ class Sketch:
         self._add(Kind.WAIT, "MPI_Waitall")
 
     def send(self, peer: Array, size_bytes: int, tag: int) -> None:
-        self._add(
-            Kind.SEND, "MPI_Send", peer=peer, size_bytes=size_bytes, tag=tag, completed_by=len(self._steps)
-        )
+        self._add(Kind.SEND, "MPI_Send", peer=peer, size_bytes=size_bytes, tag=tag, completed_by=len(self._steps))
 
     def recv(self, peer: Array, size_bytes: int, tag: int) -> None:
-        self._add(
-            Kind.RECEIVE, "MPI_Recv", peer=peer, size_bytes=size_bytes, tag=tag, completed_by=len(self._steps)
-        )
+        self._add(Kind.RECEIVE, "MPI_Recv", peer=peer, size_bytes=size_bytes, tag=tag, completed_by=len(self._steps))
 
     def collective(self, call: str, size_bytes: int) -> None:
         self._add(Kind.COLLECTIVE, call, size_bytes=size_bytes, completed_by=len(self._steps))

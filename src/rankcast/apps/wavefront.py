@@ -29,15 +29,12 @@ STAGE = np.dtype(
 """A few planes of one octant: received from upstream along x and y, swept, and sent downstream."""
 
 
-def stages(
-    rank: int | Array, ranks: int, block: Shape
-) -> Iterator[tuple[Shape, int, int, list[Array], list[Array]]]:
+def stages(rank: int | Array, ranks: int, block: Shape) -> Iterator[tuple[Shape, int, int, list[Array], list[Array]]]:
     """The fields of each STAGE."""
     grid = ProcessGrid.balanced(ranks, 2)
     for signs in itertools.product((1, -1), repeat=3):
         upstream, downstream = (
-            [grid.neighbour(rank, (way * signs[0], 0)), grid.neighbour(rank, (0, way * signs[1]))]
-            for way in (-1, 1)
+            [grid.neighbour(rank, (way * signs[0], 0)), grid.neighbour(rank, (0, way * signs[1]))] for way in (-1, 1)
         )
         for done in range(0, block[2], PLANES_PER_STAGE):
             planes = range(1, block[2] + 1)[:: signs[2]][done : done + PLANES_PER_STAGE]
@@ -78,12 +75,7 @@ class Wavefront(App):
 
 @vectorised_kernel
 def _iterate(
-    labels: Array,
-    handles: mpi.Handles,
-    own_stages: Array,
-    exact: Array,
-    flux: Array,
-    faces: tuple[Array, ...],
+    labels: Array, handles: mpi.Handles, own_stages: Array, exact: Array, flux: Array, faces: tuple[Array, ...]
 ) -> None:
     scratch = np.empty(mpi.STATUS_WORDS)
     for label in labels:
@@ -95,13 +87,7 @@ def _iterate(
                 if peer >= 0:
                     face = faces[axis][: stage.planes]
                     mpi.recv(
-                        mpi.address(face),
-                        face.size,
-                        handles.double,
-                        peer,
-                        axis,
-                        handles.comm,
-                        mpi.address(scratch),
+                        mpi.address(face), face.size, handles.double, peer, axis, handles.comm, mpi.address(scratch)
                     )
             total += _sweep(stage, exact, flux, *faces)
             for axis, peer in enumerate(stage.downstream):
@@ -135,17 +121,9 @@ def _sweep(stage: Any, exact: Array, flux: Array, x_face: Array, y_face: Array, 
                 gained = 0.0
                 for angle in range(ANGLES):
                     mu, eta, xi = COSINES[0, angle], COSINES[1, angle], COSINES[2, angle]
-                    streaming = (
-                        mu * sign_x * GRADIENT[0] + eta * sign_y * GRADIENT[1] + xi * sign_z * GRADIENT[2]
-                    )
-                    inflow = (
-                        mu * x_face[plane, y, angle]
-                        + eta * y_face[plane, x, angle]
-                        + xi * z_face[x, y, angle]
-                    )
-                    psi = (CROSS_SECTION * exact[k, i, j] + streaming + inflow) / (
-                        CROSS_SECTION + mu + eta + xi
-                    )
+                    streaming = mu * sign_x * GRADIENT[0] + eta * sign_y * GRADIENT[1] + xi * sign_z * GRADIENT[2]
+                    inflow = mu * x_face[plane, y, angle] + eta * y_face[plane, x, angle] + xi * z_face[x, y, angle]
+                    psi = (CROSS_SECTION * exact[k, i, j] + streaming + inflow) / (CROSS_SECTION + mu + eta + xi)
                     x_face[plane, y, angle] = y_face[plane, x, angle] = z_face[x, y, angle] = psi
                     gained += psi
                 flux[k, i, j] += gained

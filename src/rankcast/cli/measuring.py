@@ -15,9 +15,7 @@ def bench(
     output: options.Output,
     ranks: Annotated[int | None, Option("--ranks", "-n", help="By default, one for each core.")] = None,
     network: options.NetworkName = "native",
-    launches: Annotated[
-        int, Option(help="How often the job is started. Several show the noise between runs.")
-    ] = 3,
+    launches: Annotated[int, Option(help="How often the job is started. Several show the noise between runs.")] = 3,
     largest: Annotated[str, Option(help="The largest message.")] = "16 MiB",
     launcher: options.Launcher = None,
     time_limit_s: options.TimeLimit = None,
@@ -110,9 +108,7 @@ def trace(
     from rankcast.trace.storage import save_trace
 
     options.check_output(output, *map(Path, command[:1]))
-    recorded = record_trace(
-        command, Job(ranks, Network(network), launcher, time_limit_s), mpicc, output.parent
-    )
+    recorded = record_trace(command, Job(ranks, Network(network), launcher, time_limit_s), mpicc, output.parent)
     save_trace(recorded, output)
     warn(trace_warnings(recorded))
     say(f"wrote {len(recorded):,} operations of {recorded.ranks:,} ranks to {output}")

@@ -7,25 +7,17 @@ from typer import Argument, Option
 
 from rankcast.errors import RankcastError
 
-TracePath = Annotated[
-    Path, Argument(metavar="TRACE", help="A rankcast trace, or a SimGrid list or action file.")
-]
+TracePath = Annotated[Path, Argument(metavar="TRACE", help="A rankcast trace, or a SimGrid list or action file.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 OptionalOutput = Annotated[Path | None, Option("--output", "-o", help="Also write the table as CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a dotted key of the machine.")
-]
+Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a dotted key of the machine.")]
 Region = Annotated[str | None, Option(help="Only this region.")]
-Iterations = Annotated[
-    str | None, Option(metavar="A:B", help="Only the iterations from A up to but without B.")
-]
+Iterations = Annotated[str | None, Option(metavar="A:B", help="Only the iterations from A up to but without B.")]
 Block = Annotated[str | None, Option(help="The cells of each rank, such as 256x256.")]
 NetworkName = Annotated[str, Option("--network", help="native, tcp, or TCP with a limit such as tcp-1gbit.")]
 Launcher = Annotated[str | None, Option(help="In place of the MPI's mpiexec, such as 'srun -n {ranks}'.")]
-TimeLimit = Annotated[
-    float | None, Option("--time-limit", metavar="SECONDS", help="Stop a job that runs longer.")
-]
+TimeLimit = Annotated[float | None, Option("--time-limit", metavar="SECONDS", help="Stop a job that runs longer.")]
 
 
 def split_setting(setting: str) -> tuple[str, str]:

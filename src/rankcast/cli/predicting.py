@@ -12,6 +12,7 @@ from rankcast.errors import RankcastError
 if TYPE_CHECKING:
     from rankcast.replay.prediction import Prediction
     from rankcast.trace.table import Trace
+    from rankcast.trace.timing import Timing
 
 _APPS = "jacobi2d, jacobi2d-overlap, cg or wavefront."
 
@@ -53,9 +54,7 @@ def replay(
     trace: options.TracePath,
     machine: Annotated[Path, Option(metavar="FILE", help="A machine file.")],
     settings: options.Settings = None,
-    placement: Annotated[
-        str, Option(help="blocks, recorded, or a file with a node name for each rank.")
-    ] = "blocks",
+    placement: Annotated[str, Option(help="blocks, recorded, or a file with a node name for each rank.")] = "blocks",
     region: options.Region = None,
     iterations: options.Iterations = None,
     output: Annotated[
@@ -76,9 +75,7 @@ def replay(
     part = load_part(trace, region, iterations)
     if placement == "recorded" and not part.hosts:
         raise RankcastError(f"{trace}: has no recorded placement")
-    hosts = (
-        None if placement == "blocks" else part.hosts if placement == "recorded" else read_hosts(placement)
-    )
+    hosts = None if placement == "blocks" else part.hosts if placement == "recorded" else read_hosts(placement)
     prediction = predict(part, target, hosts, timeline=output is not None)
     if output and prediction.timeline:
         _save(prediction.timeline, output)
@@ -90,12 +87,8 @@ def replay(
 
 
 def sweep(
-    machine_paths: Annotated[
-        list[Path], Option("--machine", metavar="FILE", help="A machine file. May be repeated.")
-    ],
-    vary: Annotated[
-        str, Option(metavar="KEY=A,B,C", help="A dotted key of the machine, or a skeleton's ranks.")
-    ],
+    machine_paths: Annotated[list[Path], Option("--machine", metavar="FILE", help="A machine file. May be repeated.")],
+    vary: Annotated[str, Option(metavar="KEY=A,B,C", help="A dotted key of the machine, or a skeleton's ranks.")],
     trace: Annotated[Path | None, Argument(metavar="[TRACE]")] = None,
     app: Annotated[str | None, Option("--skeleton", metavar="APP", help=_APPS)] = None,
     ranks: Annotated[int, Option("--ranks", "-n", help="Of the skeleton.")] = 64,
@@ -121,9 +114,7 @@ def sweep(
     options.check_output(output, *machine_paths, *filter(None, [trace]))
     changes = dict(map(options.split_setting, settings or []))
     stems_differ = len({path.stem for path in machine_paths}) == len(machine_paths)
-    machines = {
-        path.stem if stems_differ else str(path): load_machine(path, changes) for path in machine_paths
-    }
+    machines = {path.stem if stems_differ else str(path): load_machine(path, changes) for path in machine_paths}
 
     def make_skeleton(count: int) -> "Trace":
         return catalogue.skeleton(str(app), count, iterations, block)
@@ -141,11 +132,7 @@ def sweep(
     print_table(
         ["machine", key, "predicted", "low", "high", "in MPI"],
         [
-            (
-                row["machine"],
-                row[key],
-                *(duration(row[name]) for name in ("predicted_s", "low_s", "high_s", "mpi_s")),
-            )
+            (row["machine"], row[key], *(duration(row[name]) for name in ("predicted_s", "low_s", "high_s", "mpi_s")))
             for row in records(table)
         ],
     )
@@ -168,27 +155,25 @@ def _save(trace: "Trace", path: Path) -> None:
 def _print_prediction(prediction: "Prediction") -> None:
     predicted, measured = prediction.predicted, prediction.measured
     interval = (
-        f" (90% interval: {duration(prediction.low_s)} to {duration(prediction.high_s)})"
-        if prediction.high_s
-        else ""
+        f" (90% interval: {duration(prediction.low_s)} to {duration(prediction.high_s)})" if prediction.high_s else ""
     )
-    print(
-        f"{prediction.ranks:,} ranks, {prediction.operations:,} operations: {duration(predicted.run_s)}{interval}\n"
-    )
+    print(f"{prediction.ranks:,} ranks, {prediction.operations:,} operations: {duration(predicted.run_s)}{interval}\n")
 
-    rows = [("run time", predicted.run_s, measured and measured.run_s)]
-    if count := prediction.iterations:
-        rows.append(
-            (f"per iteration, of {count:,}", predicted.run_s / count, measured and measured.run_s / count)
-        )
-    rows.append(("in MPI, mean over ranks", predicted.mpi_s, measured and measured.mpi_s))
-    for name, time_s in sorted(predicted.calls_s.items(), key=lambda item: -item[1]):
-        rows.append((f"  {name}", time_s, measured and measured.calls_s[name]))
+    def lines(timing: "Timing") -> dict[str, float]:
+        count = prediction.iterations
+        return {
+            "run time": timing.run_s,
+            **({f"per iteration, of {count:,}": timing.run_s / count} if count else {}),
+            "in MPI, mean over ranks": timing.mpi_s,
+            **{f"  {name}": time_s for name, time_s in sorted(timing.calls_s.items(), key=lambda item: -item[1])},
+        }
+
+    traced = lines(measured) if measured else {}
     print_table(
         ["", "predicted", "share", "as traced"],
         [
-            (name, duration(own_s), percent(own_s / (predicted.run_s or 1)), duration(traced_s))
-            for name, own_s, traced_s in rows
+            (name, duration(time_s), percent(time_s / (predicted.run_s or 1)), duration(traced.get(name)))
+            for name, time_s in lines(predicted).items()
         ],
     )
     if prediction.kept_s:

@@ -38,9 +38,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(name, justify="right" if index else "left")
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(
-        table
-    )
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
 
 
 def duration(time_s: float | None) -> str:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from rankcast.cli import options
 from rankcast.cli.predicting import load_part
-from rankcast.cli.printing import duration, percent, print_json, print_table, records
+from rankcast.cli.printing import duration, percent, print_json, print_table, records, warn
 
 plot = typer.Typer(help="Draw a figure, as PNG, PDF or SVG.", no_args_is_help=True)
 
@@ -52,6 +52,7 @@ def validate(
     results = compare_cases(load_cases(cases))
     if output:
         write_table(results, output)
+    warn(results.warning.dropna().unique())
     summary = records(summarise(results))
     if json:
         print_json({"summary": summary, "noise_floor": noise_floor(results), "cases": records(results)})
@@ -61,11 +62,7 @@ def validate(
         [
             (
                 *(row["case"], row["machine"], duration(row["measured_s"]), percent(row["run_spread"])),
-                *(
-                    duration(row["predicted_s"]),
-                    percent(row["error"], "+.1"),
-                    percent(row["mpi_error"], "+.1"),
-                ),
+                *(duration(row["predicted_s"]), percent(row["error"], "+.1"), percent(row["mpi_error"], "+.1")),
             )
             for row in records(results[results.model == MODEL])
         ],
@@ -82,9 +79,7 @@ def validate(
 
 def report(
     folder: Annotated[Path, Argument(help="The workflow's results folder.")],
-    sweeps: Annotated[
-        list[Path], Option("--scaling", help="A table of the scaling figure. May be repeated.")
-    ],
+    sweeps: Annotated[list[Path], Option("--scaling", help="A table of the scaling figure. May be repeated.")],
     output: options.Output,
 ) -> None:
     """Gather the workflow's results in one HTML page.
@@ -134,19 +129,13 @@ def scaling(sweeps: list[Path], output: options.Output) -> None:
     from rankcast.report.scaling_figure import draw_scaling
 
     draw_scaling(
-        pd.concat(
-            (read_results(path, ["app", "ranks", "predicted_s"]) for path in sweeps), ignore_index=True
-        ),
-        output,
+        pd.concat((read_results(path, ["app", "ranks", "predicted_s"]) for path in sweeps), ignore_index=True), output
     )
 
 
 @plot.command()
 def timeline(
-    traces: list[Path],
-    output: options.Output,
-    region: options.Region = None,
-    iterations: options.Iterations = None,
+    traces: list[Path], output: options.Output, region: options.Region = None, iterations: options.Iterations = None
 ) -> None:
     """What each rank does over time, in recorded or replayed traces.
 
@@ -157,6 +146,5 @@ def timeline(
     parts = [load_part(path, region, iterations) for path in traces]
     labels = ["simulated" if "replayed_on" in part.provenance else "measured" for part in parts]
     draw_timelines(
-        [(f"{path.stem} ({label})", part) for path, label, part in zip(traces, labels, parts, strict=True)],
-        output,
+        [(f"{path.stem} ({label})", part) for path, label, part in zip(traces, labels, parts, strict=True)], output
     )

@@ -39,10 +39,6 @@ def _steps(ratios: pd.Series) -> tuple[CollectiveFactor, ...]:
         if groups and abs(ratio / groups[-1][1][0] - 1) < _SAME_FACTOR:
             groups[-1][1].append(ratio)
         else:
-            groups.append(
-                (max(round((previous_size * size) ** 0.5), previous_size + 1) if groups else 0, [ratio])
-            )
+            groups.append((max(round((previous_size * size) ** 0.5), previous_size + 1) if groups else 0, [ratio]))
         previous_size = size
-    return tuple(
-        CollectiveFactor(start=start, factor=significant(float(np.median(own)))) for start, own in groups
-    )
+    return tuple(CollectiveFactor(start=start, factor=significant(float(np.median(own)))) for start, own in groups)

@@ -14,13 +14,7 @@ def fit_curves(samples: pd.DataFrame, machine: Machine) -> pd.DataFrame:
     def add(level: str, curve: str, measured: pd.Series, fitted: object) -> None:
         curves.append(
             pd.DataFrame(
-                {
-                    "level": level,
-                    "curve": curve,
-                    "x": measured.index,
-                    "measured": measured.to_numpy(),
-                    "fitted": fitted,
-                }
+                {"level": level, "curve": curve, "x": measured.index, "measured": measured.to_numpy(), "fitted": fitted}
             )
         )
 
@@ -29,9 +23,8 @@ def fit_curves(samples: pd.DataFrame, machine: Machine) -> pd.DataFrame:
         steady_s = typical_s(own, "pingpong", 2)
         add(level, "ping-pong", steady_s, link.sustained_s(steady_s.index))
         exposed_s = typical_s(own, "overlap")
-        cores_s = overhead_s(link.send_overhead, exposed_s.index) + overhead_s(
-            link.receive_overhead, exposed_s.index
-        )
+        overheads = (link.send_overhead, link.receive_overhead, link.interference)
+        cores_s = sum(overhead_s(overhead, exposed_s.index) for overhead in overheads)
         add(
             level,
             "overlapped exchange",

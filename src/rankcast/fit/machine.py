@@ -18,13 +18,9 @@ _COVERAGE = 0.9
 
 def fit_machine(samples: pd.DataFrame) -> Machine:
     if samples.network.nunique() > 1:
-        raise RankcastError(
-            f"the measurements mix the networks {', '.join(samples.network.unique())}; fit each alone"
-        )
+        raise RankcastError(f"the measurements mix the networks {', '.join(samples.network.unique())}; fit each alone")
     pingpongs = samples[samples.benchmark == "pingpong"]
-    by_level = {
-        level: samples[samples.level == level] for level in LEVELS if (pingpongs.level == level).any()
-    }
+    by_level = {level: samples[samples.level == level] for level in LEVELS if (pingpongs.level == level).any()}
     if not by_level:
         raise RankcastError("the measurements have no pingpong rows")
     keys: dict[str, Any] = {
@@ -43,9 +39,7 @@ def fit_machine(samples: pd.DataFrame) -> Machine:
         work_noise=significant(_work_noise(samples), 2),
         largest_message=int(pingpongs.size_bytes.max()),
         ranks=int(samples.ranks.max()),
-        fitted_on={
-            column: str(samples[column].iloc[0]) for column in SYSTEM_COLUMNS if samples[column].iloc[0]
-        },
+        fitted_on={column: str(samples[column].iloc[0]) for column in SYSTEM_COLUMNS if samples[column].iloc[0]},
     )
     return Machine(**keys, collectives=fit_collectives(samples, Machine(**keys)), calibration=calibration)
 
@@ -67,24 +61,18 @@ def _held_out_errors(samples: pd.DataFrame, level: Level) -> np.ndarray[Any, Any
     else:
         sizes_bytes = np.unique(samples.size_bytes[is_tested])
         if len(sizes_bytes) < 4:
-            raise RankcastError(
-                f"the {level} link needs a ping-pong at four or more sizes, or from two launches"
-            )
+            raise RankcastError(f"the {level} link needs a ping-pong at four or more sizes, or from two launches")
         folds = np.searchsorted(sizes_bytes, samples.size_bytes) % min(len(sizes_bytes), 5)
     errors = []
     for fold in np.unique(folds[is_tested]):
         measured_s = typical_s(samples[folds == fold], "pingpong", 2)
-        errors.append(
-            _spread(fit_link(samples[folds != fold], level).sustained_s(measured_s.index), measured_s)
-        )
+        errors.append(_spread(fit_link(samples[folds != fold], level).sustained_s(measured_s.index), measured_s))
     return np.concatenate(errors)
 
 
 def _work_noise(samples: pd.DataFrame) -> float:
     spreads = []
-    for _, own in samples[samples.benchmark.isin(["flops", "triad"])].groupby(
-        ["benchmark", "ranks", "size_bytes"]
-    ):
+    for _, own in samples[samples.benchmark.isin(["flops", "triad"])].groupby(["benchmark", "ranks", "size_bytes"]):
         # A program's run is far longer than a sample, so it is launches that compare.
         times_s = (own.groupby("launch").time_s.mean() if own.launch.nunique() > 1 else own.time_s).to_numpy()
         one, other = np.triu_indices(len(times_s), 1)

@@ -12,8 +12,6 @@ import numpy as np
 
 from rankcast.trace.table import Array
 
-_LEAST_NOISE = 0.005
-
 
 @dataclass(frozen=True)
 class Line:
@@ -33,6 +31,7 @@ class Points:
     """What an error at each size is relative to."""
     least_fixed_s: float = 0.0
     least_per_byte_s: float = 0.0
+    least_noise: float = 0.005
 
     def fit(self, known_break: int | None = None) -> list[Line]:
         """`known_break` is a size at which a segment must start."""
@@ -47,14 +46,10 @@ class Points:
         for low, high in pairwise(sorted({0, cut, len(self.sizes_bytes)})):
             for first, end, candidate in _segments(losses[:, low:high], penalty):
                 own = np.arange(low + first, low + end)
-                fixed_s, per_byte_s = self._polish(
-                    own[errors[candidate, own] < penalty / 2], candidates[candidate]
-                )
+                fixed_s, per_byte_s = self._polish(own[errors[candidate, own] < penalty / 2], candidates[candidate])
                 line = Line(0, fixed_s, per_byte_s)
                 if lines:
-                    start = (
-                        known_break if known_break and own[0] == cut else self._break(lines[-1], line, own[0])
-                    )
+                    start = known_break if known_break and own[0] == cut else self._break(lines[-1], line, own[0])
                     line = Line(start, fixed_s, per_byte_s)
                 lines.append(line)
         return lines
@@ -66,20 +61,16 @@ class Points:
         """From how far each point lies off the line between its neighbours."""
         x, y = self.sizes_bytes, self.times_s
         if len(x) < 3:
-            return _LEAST_NOISE
+            return self.least_noise
         between = y[:-2] + (y[2:] - y[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
-        return max(float(np.median(np.abs(y[1:-1] - between) / self.scales_s[1:-1])) * 1.2, _LEAST_NOISE)
+        return max(float(np.median(np.abs(y[1:-1] - between) / self.scales_s[1:-1])) * 1.2, self.least_noise)
 
     def _candidates(self) -> Array:
         """The line of least absolute error passes through two points, or through one and lies on a bound."""
         x, y = self.sizes_bytes.astype(float), self.times_s
         one, other = np.triu_indices(len(x), 1)
         slopes = np.concatenate(
-            [
-                (y[other] - y[one]) / (x[other] - x[one]),
-                np.zeros(len(x)),
-                (y - self.least_fixed_s) / np.maximum(x, 1),
-            ]
+            [(y[other] - y[one]) / (x[other] - x[one]), np.zeros(len(x)), (y - self.least_fixed_s) / np.maximum(x, 1)]
         )
         slopes = np.maximum(slopes, self.least_per_byte_s)
         through = np.concatenate([one, np.arange(len(x)), np.arange(len(x))])
@@ -89,9 +80,7 @@ class Points:
         """Least squares, which is the more exact once the outliers are gone."""
         if len(inliers) > 2:
             weights = 1 / self.scales_s[inliers]
-            better = np.linalg.lstsq(
-                self._design()[inliers] * weights[:, None], self.times_s[inliers] * weights
-            )[0]
+            better = np.linalg.lstsq(self._design()[inliers] * weights[:, None], self.times_s[inliers] * weights)[0]
             if better[0] >= self.least_fixed_s and better[1] >= self.least_per_byte_s:
                 line = better
         return float(line[0]), float(line[1])

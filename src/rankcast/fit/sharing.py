@@ -45,12 +45,8 @@ def fit_bucket(steady_s: pd.Series, paced_s: pd.Series) -> Bucket | None:
         return None
     # A steady ping-pong is the better measure for as long as it stays under the rate.
     is_unlimited = steady_s[paced_s.index] > _MIDWAY * paced_s.index / rate
-    unhindered_s = steady_s[paced_s.index].where(
-        is_unlimited, np.minimum(after_pause_s, steady_s[paced_s.index])
-    )
-    return Bucket(
-        rate, int(significant(burst_bytes / 1024) * 1024), unhindered_s[unhindered_s.index <= burst_bytes]
-    )
+    unhindered_s = steady_s[paced_s.index].where(is_unlimited, np.minimum(after_pause_s, steady_s[paced_s.index]))
+    return Bucket(rate, int(significant(burst_bytes / 1024) * 1024), unhindered_s[unhindered_s.index <= burst_bytes])
 
 
 def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
@@ -64,13 +60,9 @@ def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
     cores_s = overhead_s(link.send_overhead, sizes_bytes) + overhead_s(link.receive_overhead, sizes_bytes)
     is_half = (times_s("exchange", 2) / np.maximum(link.one_way_s(sizes_bytes), cores_s)).median() > _MIDWAY
 
-    runs = {
-        ranks // 2: ("pingpong", ranks) for ranks in samples.ranks[samples.benchmark == "pingpong"].unique()
-    }
+    runs = {ranks // 2: ("pingpong", ranks) for ranks in samples.ranks[samples.benchmark == "pingpong"].unique()}
     if is_half or level != "inter_node":
-        runs = {
-            ranks: ("exchange", ranks) for ranks in samples.ranks[samples.benchmark == "exchange"].unique()
-        } | runs
+        runs = {ranks: ("exchange", ranks) for ranks in samples.ranks[samples.benchmark == "exchange"].unique()} | runs
     totals = {
         transfers: (transfers * sizes_bytes / (times_s(*run) - link.latency)).median() / link.bandwidth
         for transfers, run in runs.items()
@@ -84,6 +76,4 @@ def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
 def every_count(totals: pd.Series) -> tuple[float, ...]:
     """A curve for 1, 2, 3... users from one that was measured at some counts."""
     totals = totals.sort_index()
-    return tuple(
-        significant(total) for total in np.interp(np.arange(1, totals.index.max() + 1), totals.index, totals)
-    )
+    return tuple(significant(total) for total in np.interp(np.arange(1, totals.index.max() + 1), totals.index, totals))

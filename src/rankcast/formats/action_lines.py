@@ -32,9 +32,7 @@ class ActionLines:
         texts = [read_text(path).encode() + b"\n" for path in paths]
         text = b"".join(texts)
         spellings = np.array([word.lower().encode() for word in words], "S32").view(np.uint8).reshape(-1, 32)
-        lines, values = _tokenise(
-            np.frombuffer(text, np.uint8), spellings, np.empty(text.count(b"\n"), _LINE)
-        )
+        lines, values = _tokenise(np.frombuffer(text, np.uint8), spellings, np.empty(text.count(b"\n"), _LINE))
         return cls(paths, text, np.cumsum([len(part) for part in texts]), lines, values)
 
     def __len__(self) -> int:
@@ -106,9 +104,7 @@ def _find_word(text: Array, start: int, end: int, spellings: Array) -> int:
     if end - start < spellings.shape[1]:
         for word in range(len(spellings)):
             same = 0
-            while (
-                start + same < end and spellings[word, same] | _LOWER_CASE == text[start + same] | _LOWER_CASE
-            ):
+            while start + same < end and spellings[word, same] | _LOWER_CASE == text[start + same] | _LOWER_CASE:
                 same += 1
             if start + same == end and spellings[word, same] == 0:
                 return word

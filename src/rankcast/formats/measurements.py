@@ -43,6 +43,7 @@ _BENCHMARKS = (
         "receiver_delay",
         "late_receive",
         "overlap",
+        "overlap_post",
         "overlap_wait",
     ),
     *("triad", "flops", *OPERATIONS),
@@ -64,9 +65,7 @@ def _read(path: PathLike) -> pd.DataFrame:
     for column, least in _LEAST.items():
         frame[column] = numbers(path, frame[column], least, whole=True)
     if frame["format"].max() > FORMAT:
-        raise RankcastError(
-            f"{path}: has measurement format {frame['format'].max()}; this rankcast reads {FORMAT}"
-        )
+        raise RankcastError(f"{path}: has measurement format {frame['format'].max()}; this rankcast reads {FORMAT}")
     frame["time_s"] = numbers(path, frame.time_s)
     for column, known in (("benchmark", _BENCHMARKS), ("level", LEVELS)):
         frame[column] = frame[column].str.lower()

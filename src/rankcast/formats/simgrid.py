@@ -63,9 +63,7 @@ def read_simgrid(path: Path) -> Trace:
     if not len(lines):
         raise RankcastError(f"{path}: the trace is empty")
     rank = lines.leading_number
-    lines.refuse(
-        ~((rank >= 0) & (rank < MAX_RANKS) & (rank == np.floor(rank))), "a line must start with its rank"
-    )
+    lines.refuse(~((rank >= 0) & (rank < MAX_RANKS) & (rank == np.floor(rank))), "a line must start with its rank")
     lines.refuse(lines.word < 0, "not an action that SimGrid replays")
     lines = lines[np.argsort(rank, kind="stable")]
     return _Translation(lines, _count_ranks(path, lines)).trace(str(path))
@@ -82,9 +80,7 @@ def _action_files(path: Path) -> list[Path]:
             # SimGrid writes paths from where it ran, which is most often where the list is.
             places = (path.parent / name, Path(name), path.parent.joinpath(*Path(name).parts[-2:]))
             if not (file := next(filter(os.path.isfile, places), None)):
-                raise RankcastError(
-                    f"{path}: not a trace: {name[:80]!r} is neither a SimGrid action nor a rank's file"
-                )
+                raise RankcastError(f"{path}: not a trace: {name[:80]!r} is neither a SimGrid action nor a rank's file")
             files.append(file)
     return list(dict.fromkeys(files))
 
@@ -107,9 +103,7 @@ class _Translation:
     def __init__(self, lines: ActionLines, ranks: int) -> None:
         self.ranks = ranks
         self.call_names = Names()
-        self.default_type = (
-            _DOUBLE if np.any(lines.argument_count[lines.word == _ACTIONS.index("init")]) else _BYTE
-        )
+        self.default_type = _DOUBLE if np.any(lines.argument_count[lines.word == _ACTIONS.index("init")]) else _BYTE
         self.line_ranks = lines.leading_number
         places = 2 * len(lines)
         columns = ("kind", "call", "peer", "tag", "size_bytes", "duration_ns", "flops")
@@ -184,9 +178,7 @@ class _Translation:
         kind, peer, tag = _MESSAGES[action], self._peer(lines, 0), _tag(lines, 1)
         # A receive with a negative count probes for the size, which the send gives anyway.
         count = _amount(lines, 2) if kind == Kind.SEND else np.clip(lines.argument(2), 0, 1e16)
-        self._put(
-            at, kind, f"MPI_{action.capitalize()}", peer, tag=tag, size_bytes=self._bytes(lines, count, 3)
-        )
+        self._put(at, kind, f"MPI_{action.capitalize()}", peer, tag=tag, size_bytes=self._bytes(lines, count, 3))
         if action in ("send", "recv"):
             self._block(at, at)
         else:
@@ -237,21 +229,13 @@ class _Translation:
         sizes_bytes = counts * self._bytes(lines, np.ones(len(lines)), datatype_at)[:, None]
         line, peer = np.nonzero(sizes_bytes)
         self.blocks = np.empty(len(line), BLOCK)
-        self.blocks["row"], self.blocks["peer"], self.blocks["size_bytes"] = (
-            at[line],
-            peer,
-            sizes_bytes[line, peer],
-        )
+        self.blocks["row"], self.blocks["peer"], self.blocks["size_bytes"] = (at[line], peer, sizes_bytes[line, peer])
         return np.ceil(sizes_bytes.mean(axis=1))
 
     def _peer(self, lines: ActionLines, position: int) -> Array:
         peer = lines.argument(position)
-        lines.refuse(
-            (peer < 0) & (peer != _PROC_NULL), "SimGrid does not record which rank a wildcard matched"
-        )
-        lines.refuse(
-            (peer >= self.ranks) | (peer != np.floor(peer)), f"no such rank in a trace of {self.ranks}"
-        )
+        lines.refuse((peer < 0) & (peer != _PROC_NULL), "SimGrid does not record which rank a wildcard matched")
+        lines.refuse((peer >= self.ranks) | (peer != np.floor(peer)), f"no such rank in a trace of {self.ranks}")
         return peer
 
     def _bytes(self, lines: ActionLines, count: Array, datatype_at: int | Array) -> Array:

@@ -24,9 +24,7 @@ def read_table(path: PathLike, required: Collection[str]) -> pd.DataFrame:
             if not missing:
                 return _read_rows(path, lines, skipped, separator)
             best_missing = min(best_missing, missing, key=len)
-    raise RankcastError(
-        f"{path}: no column {', '.join(best_missing)}; expected a CSV file with {', '.join(required)}"
-    )
+    raise RankcastError(f"{path}: no column {', '.join(best_missing)}; expected a CSV file with {', '.join(required)}")
 
 
 def numbers(path: PathLike, cells: pd.Series, least: float = -np.inf, whole: bool = False) -> pd.Series:
@@ -49,9 +47,7 @@ def read_results(path: PathLike, required: Collection[str] = ()) -> pd.DataFrame
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = frame.select_dtypes(["object", "string"])
-    guarded = text.map(
-        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-    )
+    guarded = text.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell)
     write_text(path, frame.assign(**guarded).to_csv(index=False, float_format="%.9g"))
 
 

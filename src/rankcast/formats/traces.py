@@ -6,9 +6,7 @@ from rankcast.errors import RankcastError
 from rankcast.files import PathLike
 from rankcast.trace.table import Trace
 
-_FORMATS = (
-    "a trace is a rankcast .parquet file, or SimGrid's list of rank files, or one file of SimGrid actions"
-)
+_FORMATS = "a trace is a rankcast .parquet file, or SimGrid's list of rank files, or one file of SimGrid actions"
 
 
 def load_trace(path: PathLike) -> Trace:

@@ -47,10 +47,7 @@ SecondsPerByte = Annotated[float, Field(ge=0), _parser(units.TIME_PER_BYTE), _wr
 Bandwidth = Annotated[float, Field(gt=0), _parser(units.BANDWIDTH), _writer(units.BANDWIDTH)]
 FlopRate = Annotated[float, Field(gt=0), _parser(units.FLOP_RATE), _writer(units.FLOP_RATE)]
 Size = Annotated[
-    int,
-    Field(ge=0, le=2**62),
-    BeforeValidator(_parse_size),
-    PlainSerializer(units.format_size, when_used="json"),
+    int, Field(ge=0, le=2**62), BeforeValidator(_parse_size), PlainSerializer(units.format_size, when_used="json")
 ]
 Factor = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=2**24)]
@@ -86,6 +83,9 @@ class Overhead(Piece):
     per_byte: SecondsPerByte = 0.0
 
 
+Overheads = Annotated[tuple[Overhead, ...], AfterValidator(_ascending)]
+
+
 class CollectiveFactor(Piece):
     """Multiplies the time that the logarithmic model gives."""
 
@@ -118,8 +118,10 @@ class Link(Section):
     acknowledgement: Duration = 0.0
     sharing: Sharing | None = None
     ranges: Annotated[tuple[SizeRange, ...], AfterValidator(_ascending)] = ()
-    send_overhead: Annotated[tuple[Overhead, ...], AfterValidator(_ascending)] = ()
-    receive_overhead: Annotated[tuple[Overhead, ...], AfterValidator(_ascending)] = ()
+    send_overhead: Overheads = ()
+    receive_overhead: Overheads = ()
+    interference: Overheads = ()
+    """What a message under way takes from the sender's work, in interrupts. A wait hides it."""
 
     def one_way_line(self, sizes_bytes: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
         """The seconds, and the seconds per byte, that hold at each size."""

@@ -15,9 +15,7 @@ def load_machine(path: PathLike, settings: Mapping[str, object] | None = None) -
     """Read a machine file. `settings` changes it, as in {"links.inter_node.latency": "2 us"}."""
     document = parse_yaml(read_text(path), str(path))
     if not isinstance(document, dict):
-        raise RankcastError(
-            f"{path}: not a machine file, which has the keys format, ranks_per_node and links"
-        )
+        raise RankcastError(f"{path}: not a machine file, which has the keys format, ranks_per_node and links")
     if isinstance(document.get("format"), int) and document["format"] > 1:
         raise RankcastError(f"{path}: has machine format {document['format']}; this rankcast reads 1")
     machine = validated(Machine, document, str(path), UNITS_REQUIRED)

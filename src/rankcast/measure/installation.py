@@ -13,9 +13,7 @@ from pathlib import Path
 from rankcast.errors import RankcastError
 
 _LIBMPI = re.compile(r"(/.*/libmpi(?:ch)?\.so[.\d]*)")
-_MAP_MPI4PY = (
-    "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI; print(open('/proc/self/maps').read())"
-)
+_MAP_MPI4PY = "import mpi4py; mpi4py.rc.initialize = False; import mpi4py.MPI; print(open('/proc/self/maps').read())"
 
 
 @dataclass(frozen=True)
@@ -58,9 +56,7 @@ def _installation_of(library: Path) -> Installation:
         flags = subprocess.run([mpicc, "-show"], capture_output=True, text=True).stdout
         folders = [Path(folder.strip("\"'")) for folder in re.findall(r"-L(.+?)(?= -|\s*$)", flags)]
         names = re.findall(r" -l(mpi\w*)", flags)
-        linked = (
-            path.resolve() for folder in folders for name in names for path in folder.glob(f"lib{name}.so*")
-        )
+        linked = (path.resolve() for folder in folders for name in names for path in folder.glob(f"lib{name}.so*"))
         if library in linked:
             return Installation(mpicc, library)
     raise RankcastError(f"the program uses {library}, but no mpicc on PATH does; name one with --mpicc")

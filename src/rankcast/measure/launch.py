@@ -29,9 +29,7 @@ _ALLOW_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 
 def available_cores() -> int:
     """Physical cores that this process may use."""
     folders = (Path(f"/sys/devices/system/cpu/cpu{cpu}/topology") for cpu in os.sched_getaffinity(0))
-    return len(
-        {(folder / "thread_siblings_list").read_text() if folder.exists() else folder for folder in folders}
-    )
+    return len({(folder / "thread_siblings_list").read_text() if folder.exists() else folder for folder in folders})
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,7 @@ class Job:
         """Returns the launcher's exit status."""
         if obstacle := self.network.obstacle():
             raise RankcastError(f"{self.network.name}: {obstacle}")
-        defaults = (
-            {"OMP_NUM_THREADS": "1"} | _ALLOW_ROOT | (_YIELD_WHILE_WAITING if self.is_oversubscribed else {})
-        )
+        defaults = {"OMP_NUM_THREADS": "1"} | _ALLOW_ROOT | (_YIELD_WHILE_WAITING if self.is_oversubscribed else {})
         words = self.network.enclose([*self._launcher_words(installation), *command])
         environment = defaults | dict(os.environ) | self.network.environment | self.environment
         try:

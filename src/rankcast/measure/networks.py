@@ -38,7 +38,7 @@ class Network:
         return {} if self.name == "native" else _TCP_ENVIRONMENT
 
     def enclose(self, command: Sequence[str]) -> list[str]:
-        """A limit applies inside a network namespace of the command's own, so it needs no root and slows nobody else."""
+        """A limit applies in the command's own network namespace, so it needs no root and slows nobody else."""
         rate = self.name.partition("-")[2]
         return ["unshare", "-rn", "sh", "-c", _LIMIT_LOOPBACK, rate, *command] if rate else list(command)
 
@@ -50,8 +50,4 @@ class Network:
             )
         except OSError as error:
             return f"a rate limit needs {error.filename}: {error.strerror}"
-        return (
-            f"this system does not allow a rate limit ({result.stderr.strip()})"
-            if result.returncode
-            else None
-        )
+        return f"this system does not allow a rate limit ({result.stderr.strip()})" if result.returncode else None

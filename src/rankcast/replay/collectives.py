@@ -40,9 +40,7 @@ def steps_among(placement: Placement, members: Array) -> Steps:
     }
 
 
-def collective_s(
-    machine: Machine, operation: Operation, steps: Steps, one_bytes: Array, all_bytes: Array
-) -> Array:
+def collective_s(machine: Machine, operation: Operation, steps: Steps, one_bytes: Array, all_bytes: Array) -> Array:
     carried = {"none": np.zeros_like(one_bytes), "one": one_bytes, "all": all_bytes}
     total_s = np.zeros(len(one_bytes))
     for level, count in steps.items():
@@ -74,7 +72,5 @@ def instance_costs_s(trace: Trace, matching: Matching, machine: Machine, placeme
         shape, operation = divmod(group, len(OPERATIONS))
         chosen = groups == group
         steps = dict(list(shapes)[shape])
-        costs_s[chosen] = collective_s(
-            machine, OPERATIONS[operation], steps, one_bytes[chosen], all_bytes[chosen]
-        )
+        costs_s[chosen] = collective_s(machine, OPERATIONS[operation], steps, one_bytes[chosen], all_bytes[chosen])
     return costs_s

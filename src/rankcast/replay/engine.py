@@ -43,10 +43,8 @@ def _run_lane(sim: Simulation, rank: int, now_s: float) -> None:
     lane.clock_s, lane.asleep = max(lane.clock_s, now_s), False
     while lane.row < lane.end_row:
         row, kind = lane.row, sim.kind[lane.row]
-        if kind == Kind.WORK and (
-            state.first_memory == NONE or not sim.size_bytes[row] or sim.duration_ns[row]
-        ):
-            lane.clock_s += _core_time_s(sim, row)
+        if kind == Kind.WORK and (state.first_memory == NONE or not sim.size_bytes[row] or sim.duration_ns[row]):
+            _occupy_core(sim, rank, row)
         elif kind == Kind.COLLECTIVE:
             _enter_collective(sim, rank, row)
         elif must_yield(sim, rank, lane.clock_s):
@@ -54,7 +52,7 @@ def _run_lane(sim: Simulation, rank: int, now_s: float) -> None:
             return
         elif kind == Kind.WORK:
             join(sim, state.first_memory + lane.socket, lane.clock_s, rank, sim.size_bytes[row])
-            lane.clock_s += _core_time_s(sim, row)
+            _occupy_core(sim, rank, row)
             return
         elif kind != Kind.WAIT:
             post(sim, rank, row, kind == Kind.SEND)
@@ -66,12 +64,17 @@ def _run_lane(sim: Simulation, rank: int, now_s: float) -> None:
 
 
 @inlined
-def _core_time_s(sim: Simulation, row: int) -> float:
-    """Recorded work keeps its duration, and a local MPI call does so whatever the cores' speed."""
-    state = sim.globals[0]
+def _occupy_core(sim: Simulation, rank: int, row: int) -> None:
+    lane, state = sim.lanes[rank], sim.globals[0]
     if sim.duration_ns[row]:
-        return sim.duration_ns[row] * (1e-9 if sim.call[row] else state.seconds_per_ns)
-    return sim.flops[row] * state.seconds_per_flop
+        # A local MPI call keeps its recorded time whatever the cores' speed.
+        work_s = sim.duration_ns[row] * (1e-9 if sim.call[row] else state.seconds_per_ns)
+    else:
+        work_s = sim.flops[row] * state.seconds_per_flop
+    # Until the interrupts of earlier sends are paid for, they and the work get half of the core each.
+    owed_s = max(lane.interrupted_until_s - lane.clock_s, 0.0)
+    lane.interrupted_until_s += work_s
+    lane.clock_s += work_s + min(owed_s, work_s)
 
 
 @inlined
@@ -104,9 +107,7 @@ def _enter_collective(sim: Simulation, rank: int, row: int) -> None:
     instance.arrived += 1
     if instance.arrived == instance.size:
         for member in range(instance.first_member, instance.first_member + instance.size):
-            complete(
-                sim, sim.member_ranks[member], sim.member_rows[member], instance.latest_s + instance.cost_s
-            )
+            complete(sim, sim.member_ranks[member], sim.member_rows[member], instance.latest_s + instance.cost_s)
 
 
 @inlined

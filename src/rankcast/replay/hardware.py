@@ -38,9 +38,7 @@ class Hardware:
     def has_contention(self) -> bool:
         """A core that takes messages in is a resource like the others."""
         return bool(
-            len(self.resources)
-            or self.pieces["receive_fixed_s"].any()
-            or self.pieces["receive_per_byte_s"].any()
+            len(self.resources) or self.pieces["receive_fixed_s"].any() or self.pieces["receive_per_byte_s"].any()
         )
 
     @property
@@ -50,11 +48,7 @@ class Hardware:
     def _add_link(self, level: Level, link: Link, resource_count: int) -> None:
         route = self.routes[LEVELS.index(level)]
         route["latency_s"], route["acknowledgement_s"] = link.latency, link.acknowledgement
-        route["first_piece"], route["first_resource"], route["scope"] = (
-            len(self.pieces),
-            NONE,
-            LEVELS.index(level),
-        )
+        route["first_piece"], route["first_resource"], route["scope"] = (len(self.pieces), NONE, LEVELS.index(level))
         self.pieces = np.append(self.pieces, _pieces(link, level))
         if sharing := link.sharing:
             rates = [link.bandwidth * share for share in sharing.capacity]
@@ -73,16 +67,15 @@ class Hardware:
 
 def _pieces(link: Link, level: Level) -> Array:
     """One piece for each range of sizes in which none of the link's curves bends."""
-    curves = (*link.ranges, *link.send_overhead, *link.receive_overhead)
+    curves = (*link.ranges, *link.send_overhead, *link.receive_overhead, *link.interference)
     starts = np.unique([0, link.eager_limit + 1, *(piece.start for piece in curves)])
     pieces = np.zeros(len(starts), PIECE)
     pieces["level"] = LEVELS.index(level)
     pieces["last_bytes"] = [*(starts[1:] - 1), np.iinfo(np.int64).max]
-    pieces["protocol"] = np.where(
-        starts <= link.eager_limit, Protocol.EAGER, Protocol[link.large_messages.upper()]
-    )
+    pieces["protocol"] = np.where(starts <= link.eager_limit, Protocol.EAGER, Protocol[link.large_messages.upper()])
     pieces["fixed_s"], pieces["per_byte_s"] = link.one_way_line(starts)
-    for side, overhead in (("send", link.send_overhead), ("receive", link.receive_overhead)):
+    overheads = {"send": link.send_overhead, "receive": link.receive_overhead, "interference": link.interference}
+    for side, overhead in overheads.items():
         pieces[f"{side}_fixed_s"] = values_at(overhead, "fixed", starts, 0.0)
         pieces[f"{side}_per_byte_s"] = values_at(overhead, "per_byte", starts, 0.0)
     return pieces

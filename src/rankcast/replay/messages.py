@@ -24,6 +24,8 @@ def post(sim: Simulation, rank: int, row: int, is_send: bool) -> None:
     if is_send:
         piece = sim.pieces[transfer.piece]
         lane.clock_s += piece.send_fixed_s + piece.send_per_byte_s * sim.size_bytes[row]
+        interference_s = piece.interference_fixed_s + piece.interference_per_byte_s * sim.size_bytes[row]
+        lane.interrupted_until_s = max(lane.interrupted_until_s, lane.clock_s) + interference_s
         if transfer.protocol == Protocol.EAGER:
             complete(sim, rank, row, lane.clock_s)
 
@@ -84,20 +86,16 @@ def _open_transfer(sim: Simulation, rank: int, row: int, is_send: bool) -> int:
     transfer.open_parts, transfer.next = 1, NONE
 
     here, there = sim.lanes[rank], sim.lanes[peer]
-    level = (
-        INTER_NODE
-        if here.node != there.node
-        else INTER_SOCKET
-        if here.socket != there.socket
-        else INTRA_SOCKET
-    )
+    level = INTER_NODE if here.node != there.node else INTER_SOCKET if here.socket != there.socket else INTRA_SOCKET
     size_bytes = sim.size_bytes[transfer.send_row]
     transfer.piece = sim.routes[level].first_piece
     while size_bytes > sim.pieces[transfer.piece].last_bytes:
         transfer.piece += 1
     piece = sim.pieces[transfer.piece]
     transfer.protocol = sim.call_protocol[sim.call[transfer.send_row], piece.protocol]
-    transfer.receive_overhead_s = piece.receive_fixed_s + piece.receive_per_byte_s * size_bytes
+    # A receive that nothing waits for would never get the core.
+    is_awaited = sim.rows_to_wait[transfer.receive_row] > 0
+    transfer.receive_overhead_s = is_awaited * (piece.receive_fixed_s + piece.receive_per_byte_s * size_bytes)
     return slot
 
 
@@ -136,9 +134,7 @@ def _join_resources(sim: Simulation, slot: int, now_s: float) -> None:
     near, far = _resources_on_way(sim, slot)
     transfer.open_legs = 1 if near == far else 2
     for leg in range(transfer.open_legs):
-        join(
-            sim, far if leg else near, now_s, _first_entry(sim, slot) + leg, sim.size_bytes[transfer.send_row]
-        )
+        join(sim, far if leg else near, now_s, _first_entry(sim, slot) + leg, sim.size_bytes[transfer.send_row])
 
 
 @inlined
@@ -148,10 +144,7 @@ def _resources_on_way(sim: Simulation, slot: int) -> tuple[int, int]:
     route = sim.routes[sim.pieces[transfer.piece].level]
     sender, receiver = sim.lanes[transfer.sender], sim.lanes[transfer.receiver]
     if route.scope == INTER_NODE:
-        return (
-            route.first_resource + 2 * sender.node,
-            route.first_resource + 2 * receiver.node + route.full_duplex,
-        )
+        return (route.first_resource + 2 * sender.node, route.first_resource + 2 * receiver.node + route.full_duplex)
     index = route.first_resource + (sender.socket if route.scope == INTRA_SOCKET else sender.node)
     return index, index
 

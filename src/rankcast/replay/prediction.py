@@ -54,9 +54,7 @@ class Prediction:
         }
 
 
-def predict(
-    trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, timeline: bool = False
-) -> Prediction:
+def predict(trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, timeline: bool = False) -> Prediction:
     """Replay `trace` on `machine`. `hosts` names each rank's node; `timeline` keeps every row's times."""
     if trace.unmodelled:
         raise RankcastError(
@@ -74,7 +72,7 @@ def predict(
         predicted=predicted,
         low_s=low_s,
         high_s=high_s,
-        measured=None if "replayed_on" in trace.provenance else timing_of(trace),
+        measured=timing_of(trace),
         kept_s=kept_s,
         warnings=tuple(_warnings(trace, machine)),
         timeline=_with_times(trace, machine, sim.end_s) if timeline else None,
@@ -86,9 +84,7 @@ def _interval(machine: Machine, run_s: float, communication_s: float) -> tuple[f
     if machine.calibration is None:
         return None, None
     share = communication_s / run_s if run_s else 0
-    error = math.hypot(
-        machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share)
-    )
+    error = math.hypot(machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share))
     return run_s / (1 + error), run_s * (1 + error)
 
 
@@ -115,11 +111,11 @@ def _warnings(trace: Trace, machine: Machine) -> list[str]:
     for level, link in machine.links.items():
         overheads = [*link.send_overhead[:1], *link.receive_overhead[:1]]
         if any(overhead.fixed > 2 * link.latency for overhead in overheads):
-            warnings.append(
-                f"on the {level} link the overheads, not the latency, set the time of small messages"
-            )
+            warnings.append(f"on the {level} link the overheads, not the latency, set the time of small messages")
     if not machine.memory_bandwidth and np.any(trace.size_bytes[trace.kind == Kind.WORK]):
         warnings.append("the machine has no memory_bandwidth, so work is timed by its flops alone")
+    if "replayed_on" in trace.provenance:
+        warnings.append("the trace's own times come from an earlier replay, so they are simulated")
     if trace.provenance.get("oversubscribed"):
         warnings.append("the trace was recorded with more ranks than cores, so its work times are too long")
     return warnings

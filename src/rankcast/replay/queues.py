@@ -37,9 +37,7 @@ def must_yield(sim: Simulation, actor: int, time_s: float) -> bool:
     """Whether something else has to happen before `actor` acts at `time_s`."""
     state = sim.globals[0]
     return (
-        state.ordered
-        and state.event_count > 0
-        and _precedes(sim.events[0].time_s, sim.events[0].actor, time_s, actor)
+        state.ordered and state.event_count > 0 and _precedes(sim.events[0].time_s, sim.events[0].actor, time_s, actor)
     )
 
 

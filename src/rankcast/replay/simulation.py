@@ -29,12 +29,8 @@ def simulate(trace: Trace, machine: Machine, placement: Placement, timeline: boo
     return sim
 
 
-def prepare(
-    trace: Trace, matching: Matching, machine: Machine, placement: Placement, timeline: bool
-) -> Simulation:
-    streams_memory = bool(machine.memory_bandwidth) and bool(
-        np.any(trace.size_bytes[trace.kind == Kind.WORK])
-    )
+def prepare(trace: Trace, matching: Matching, machine: Machine, placement: Placement, timeline: bool) -> Simulation:
+    streams_memory = bool(machine.memory_bandwidth) and bool(np.any(trace.size_bytes[trace.kind == Kind.WORK]))
     hardware = Hardware(machine, placement, streams_memory)
     rows, actors = len(trace), trace.ranks + len(hardware.resources)
     pair = np.empty(rows if hardware.queues_pairs else 0, np.int32)
@@ -136,6 +132,4 @@ def _is_blocked(trace: Trace, matching: Matching, sim: Simulation, row: int) -> 
         return sim.instances["arrived"][partner] < sim.instances["size"][partner]
     if partner < sim.lanes["row"][trace.peer[row]]:
         return False
-    return (
-        trace.kind[row] == Kind.RECEIVE or sim.transfers["protocol"][~sim.partner[partner]] != Protocol.EAGER
-    )
+    return trace.kind[row] == Kind.RECEIVE or sim.transfers["protocol"][~sim.partner[partner]] != Protocol.EAGER

@@ -25,7 +25,17 @@ def _record(**fields: type) -> np.dtype[np.void]:
 
 i4, i8, f8 = np.int32, np.int64, np.float64
 
-LANE = _record(clock_s=f8, row_start_s=f8, row=i4, end_row=i4, node=i4, socket=i4, inbox=i4, asleep=np.bool_)
+LANE = _record(
+    clock_s=f8,
+    interrupted_until_s=f8,
+    row_start_s=f8,
+    row=i4,
+    end_row=i4,
+    node=i4,
+    socket=i4,
+    inbox=i4,
+    asleep=np.bool_,
+)
 TRANSFER = _record(
     posted_s=f8,
     end_s=f8,
@@ -52,6 +62,8 @@ PIECE = _record(
     send_per_byte_s=f8,
     receive_fixed_s=f8,
     receive_per_byte_s=f8,
+    interference_fixed_s=f8,
+    interference_per_byte_s=f8,
 )
 ROUTE = _record(
     latency_s=f8,

@@ -30,12 +30,7 @@ def draw_accuracy(results: pd.DataFrame, path: PathLike) -> None:
         limit_s = 1.05 * results[["predicted_s", "measured_s", "high_s"]].max().max()
         time_axes.axline((0, 0), slope=1, color="0.2", linewidth=0.8)
         time_axes.vlines(
-            ours.measured_s,
-            ours.low_s,
-            ours.high_s,
-            color=PALETTE[0],
-            alpha=0.3,
-            label="90% interval for one run",
+            ours.measured_s, ours.low_s, ours.high_s, color=PALETTE[0], alpha=0.3, label="90% interval for one run"
         )
         sns.scatterplot(results, x="measured_s", y="predicted_s", ax=time_axes, **look)
         time_axes.set(xlabel="measured (s)", ylabel="predicted (s)", xlim=(0, limit_s), ylim=(0, limit_s))

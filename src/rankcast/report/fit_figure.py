@@ -25,9 +25,7 @@ def draw_fit(curves: pd.DataFrame, title: str, path: PathLike) -> None:
         label_ticks(time_axes.yaxis, TIME)
         _draw(
             rate_axes,
-            pingpong.assign(
-                measured=pingpong.x / pingpong.measured / 1e9, fitted=pingpong.x / pingpong.fitted / 1e9
-            ),
+            pingpong.assign(measured=pingpong.x / pingpong.measured / 1e9, fitted=pingpong.x / pingpong.fitted / 1e9),
         )
         rate_axes.set(ylabel="throughput (GB/s)", ylim=(0, None))
         for axes in (time_axes, rate_axes):
@@ -37,9 +35,7 @@ def draw_fit(curves: pd.DataFrame, title: str, path: PathLike) -> None:
             label_ticks(axes.xaxis, SIZE)
 
         rates = curves[is_rate]
-        _draw(
-            sharing_axes, rates.assign(measured=rates.measured / 1e9, fitted=rates.fitted / 1e9), marker="_"
-        )
+        _draw(sharing_axes, rates.assign(measured=rates.measured / 1e9, fitted=rates.fitted / 1e9), marker="_")
         sharing_axes.set(xlabel="transfers, or streaming ranks", ylabel="total rate (GB/s)", ylim=(0, None))
         sharing_axes.set_xlim(0.5, max(rates.x.max(), 2) + 0.5 if len(rates) else 2)
         sharing_axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -48,15 +44,6 @@ def draw_fit(curves: pd.DataFrame, title: str, path: PathLike) -> None:
 def _draw(axes: Axes, curves: pd.DataFrame, marker: str | None = None) -> None:
     for colour, (name, curve) in zip(PALETTE, curves.groupby("name", sort=False), strict=False):
         sns.lineplot(
-            curve,
-            x="x",
-            y="fitted",
-            color=colour,
-            label=name,
-            marker=marker,
-            ms=16,
-            mec=colour,
-            mew=1.5,
-            ax=axes,
+            curve, x="x", y="fitted", color=colour, label=name, marker=marker, ms=16, mec=colour, mew=1.5, ax=axes
         )
         sns.scatterplot(curve, x="x", y="measured", color=colour, s=16, linewidth=0, ax=axes)

@@ -12,7 +12,7 @@ from rankcast.files import PathLike, read_text, write_text
 from rankcast.formats.tables import read_results
 from rankcast.machine.storage import load_machine
 from rankcast.report.style import MODEL_NAMES
-from rankcast.units import BANDWIDTH, SIZE, TIME
+from rankcast.units import BANDWIDTH, TIME, format_size
 from rankcast.validate.compare import MODEL
 from rankcast.validate.summary import noise_floor, scored_cases, summarise
 
@@ -26,17 +26,16 @@ def write_report(folder: PathLike, sweeps: Sequence[PathLike], path: PathLike) -
     scaling = pd.concat(map(read_results, sweeps))
     scored = scored_cases(results[results.model == MODEL])
     machine_paths = {
-        name: folder / "machines" / f"{name}.yaml"
-        for name in networks.network[networks.skipped_because.isna()]
+        name: folder / "machines" / f"{name}.yaml" for name in networks.network[networks.skipped_because.isna()]
     }
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rankcast.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {
-        "percent": lambda share, spec=".1": "–" if pd.isna(share) else f"{share:{spec}%}".replace("-", "−"),
-        "time": lambda time_s: TIME.format(time_s, 3).replace("us", "µs"),
-        "size": SIZE.format,
+        "percent": _percent,
+        "time": lambda time_s: TIME.format(time_s, 3).replace("us", "µs").replace(" ", "\N{NO-BREAK SPACE}"),
+        "size": format_size,
         "bandwidth": lambda rate: BANDWIDTH.format(rate, 3),
         "figure": lambda name: _embedded(folder / "figures" / f"{name}.png"),
     }
@@ -55,6 +54,10 @@ def write_report(folder: PathLike, sweeps: Sequence[PathLike], path: PathLike) -
         largest=scaling[scaling.ranks == scaling.ranks.max()].to_dict("records"),
     )
     write_text(path, page)
+
+
+def _percent(share: float, spec: str = ".1") -> str:
+    return "–" if pd.isna(share) else f"{share:{spec}%}".replace("-", "−")
 
 
 def _embedded(path: Path) -> str:

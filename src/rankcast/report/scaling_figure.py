@@ -10,8 +10,7 @@ from rankcast.report.style import PALETTE, drawing
 def draw_scaling(sweeps: pd.DataFrame, path: PathLike) -> None:
     """`sweeps` is from `sweep_ranks`, for one or more apps."""
     times_ms = {
-        name: 1e3 * sweeps[f"{name}_s"].astype(float) / sweeps.iterations
-        for name in ("predicted", "low", "high")
+        name: 1e3 * sweeps[f"{name}_s"].astype(float) / sweeps.iterations for name in ("predicted", "low", "high")
     }
     apps = sweeps.assign(**times_ms).groupby("app", sort=False)
     with drawing(path, 11, 3.2) as figure:
@@ -23,14 +22,7 @@ def draw_scaling(sweeps: pd.DataFrame, path: PathLike) -> None:
         ):
             for colour, (machine, rows) in zip(PALETTE, own.groupby("machine", sort=False), strict=False):
                 sns.lineplot(
-                    rows,
-                    x="ranks",
-                    y="predicted",
-                    color=colour,
-                    marker="o",
-                    label=machine,
-                    legend=index == 0,
-                    ax=axes,
+                    rows, x="ranks", y="predicted", color=colour, marker="o", label=machine, legend=index == 0, ax=axes
                 )
                 axes.fill_between(rows.ranks, rows.low, rows.high, color=colour, alpha=0.15, linewidth=0)
             counts = sorted(own.ranks.unique())

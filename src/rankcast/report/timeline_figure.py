@@ -38,10 +38,7 @@ def draw_timelines(traces: Sequence[tuple[str, Trace]], path: PathLike) -> None:
             axes.set(ylabel="rank", yticks=np.unique(np.linspace(0, trace.ranks - 1, 4).round()))
             axes.grid(False)
         panels[-1].set_xlabel("time (ms)")
-        patches = [
-            Patch(color=colour, label=name)
-            for colour, name in zip(colours[1:], ["work", *calls], strict=True)
-        ]
+        patches = [Patch(color=colour, label=name) for colour, name in zip(colours[1:], ["work", *calls], strict=True)]
         figure.legend(handles=patches, loc="outside lower center", ncols=min(len(patches), 7), frameon=False)
 
 

@@ -46,9 +46,7 @@ class Plan:
     folder: Path
 
     def benchmarks(self, network: str) -> Series:
-        return Series(
-            self._paths("benchmarks", self.campaign.largest_message, f"{network}-{{}}.csv"), network
-        )
+        return Series(self._paths("benchmarks", self.campaign.largest_message, f"{network}-{{}}.csv"), network)
 
     def traces(self, program: str) -> Series:
         return self._recordings(program, self.campaign.traced_on, "trace")
@@ -69,15 +67,9 @@ class Plan:
         if command := self.campaign.programs[program].command:
             return Series(self._paths(program, command, file_name), network, tuple(shlex.split(command)))
         # The mini-apps share one job, since starting Python takes longer than running them.
-        apps = {
-            name: (own.app, own.block, own.iterations)
-            for name, own in self.campaign.programs.items()
-            if own.app
-        }
+        apps = {name: (own.app, own.block, own.iterations) for name, own in self.campaign.programs.items() if own.app}
         arguments = (json.dumps(apps, sort_keys=True), str(self.campaign.slices))
-        return Series(
-            self._paths("apps", arguments, file_name), network, (sys.executable, *_ROTATION, *arguments)
-        )
+        return Series(self._paths("apps", arguments, file_name), network, (sys.executable, *_ROTATION, *arguments))
 
     def _paths(self, name: str, settings: object, file_name: str) -> tuple[Path, ...]:
         key = repr((settings, self.campaign.ranks, self.campaign.launcher))
@@ -97,24 +89,16 @@ def run_campaign(campaign: Campaign, folder: Path, report: Callable[[str], None]
         raise RankcastError(f"no network can be measured: {obstacles[campaign.networks[0]]}")
 
     for index in range(campaign.rounds):
-        missing = {
-            series.paths[index]: series for series in plan.on(networks) if not series.paths[index].exists()
-        }
+        missing = {series.paths[index]: series for series in plan.on(networks) if not series.paths[index].exists()}
         if missing:
             report(f"round {index + 1} of {campaign.rounds}: {len(missing)} jobs")
-            take_turns(
-                [partial(_measure, campaign, series, path) for path, series in missing.items()],
-                campaign.ranks,
-            )
+            take_turns([partial(_measure, campaign, series, path) for path, series in missing.items()], campaign.ranks)
 
     for network in networks:
-        write_table(
-            load_measurements(*plan.benchmarks(network).paths), folder / "benchmarks" / f"{network}.csv"
-        )
+        write_table(load_measurements(*plan.benchmarks(network).paths), folder / "benchmarks" / f"{network}.csv")
     write_table(_cases(plan, networks), folder / "cases.csv")
     write_table(
-        pd.DataFrame({"network": obstacles.keys(), "skipped_because": obstacles.values()}),
-        folder / "networks.csv",
+        pd.DataFrame({"network": obstacles.keys(), "skipped_because": obstacles.values()}), folder / "networks.csv"
     )
 
 

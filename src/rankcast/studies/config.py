@@ -28,9 +28,7 @@ class Program(Section):
 
     @model_validator(mode="after")
     def _is_one_or_the_other(self) -> "Program":
-        if bool(self.app) == bool(self.command) or (
-            self.command and {"block", "iterations"} & self.model_fields_set
-        ):
+        if bool(self.app) == bool(self.command) or (self.command and {"block", "iterations"} & self.model_fields_set):
             raise ValueError("give either an app, with its block and iterations, or a command")
         return self
 

@@ -53,11 +53,7 @@ def complete_requests(role: Array, key: Array) -> Array:
 
 
 def assemble(
-    first_call: Array,
-    calls: dict[str, Array],
-    completed_by: Array,
-    blocks: Array | None = None,
-    **tables: Any,
+    first_call: Array, calls: dict[str, Array], completed_by: Array, blocks: Array | None = None, **tables: Any
 ) -> Trace:
     """Make a Trace from columns with one entry a call.
 

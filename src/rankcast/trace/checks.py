@@ -38,9 +38,7 @@ def check_trace(trace: Trace) -> None:
     row = _first_broken_row(first_row, trace.kind, trace.peer, trace.rows_to_wait)
     require(row < 0, f"row {row} has no peer, or names a wait that is not one")
     if trace.start_ns is not None or trace.end_ns is not None:
-        require(
-            trace.start_ns is not None and trace.end_ns is not None, "it has start or end times, not both"
-        )
+        require(trace.start_ns is not None and trace.end_ns is not None, "it has start or end times, not both")
         require(np.all(np.less_equal(trace.start_ns, trace.end_ns)), "a row ends before it starts")  # type: ignore[arg-type]
 
 

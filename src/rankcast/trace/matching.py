@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankcast.calls import collective_operation
 from rankcast.errors import MatchError, bullet_list
 from rankcast.jit import inlined, kernel
-from rankcast.calls import collective_operation
 from rankcast.trace.table import Array, Kind, Trace
 
 _ROWS_NAMED = 8
@@ -24,9 +24,7 @@ class Matching:
 
 def match(trace: Trace) -> Matching:
     partner = np.full(len(trace), -1, np.int32)
-    unmatched = _match_messages(
-        trace.first_row, trace.kind, trace.peer, trace.tag, trace.communicator, partner
-    )
+    unmatched = _match_messages(trace.first_row, trace.kind, trace.peer, trace.tag, trace.communicator, partner)
     if unmatched:
         rows = np.flatnonzero(np.isin(trace.kind, (Kind.SEND, Kind.RECEIVE)) & (partner < 0))
         lines = [f"rank {trace.rank_of(row)}: {trace.describe(row)}" for row in rows[:_ROWS_NAMED]]
@@ -37,9 +35,7 @@ def match(trace: Trace) -> Matching:
 
 
 @kernel
-def _match_messages(
-    first_row: Array, kind: Array, peer: Array, tag: Array, comm: Array, partner: Array
-) -> int:
+def _match_messages(first_row: Array, kind: Array, peer: Array, tag: Array, comm: Array, partner: Array) -> int:
     """Fill `partner`, and return how many sends and receives have none."""
     ranks = len(first_row) - 1
     first_incoming, incoming_row, incoming_sender = _sends_by_receiver(first_row, kind, peer)
@@ -96,9 +92,7 @@ def _sends_by_receiver(first_row: Array, kind: Array, peer: Array) -> tuple[Arra
 @inlined
 def _find_slot(slots: Array, mask: int, sender: int, tag: int, comm: int) -> int:
     slot = ((((sender * 1_000_003 + tag) * 998_244_353 + comm) * 0x2545F4914F6CDD1D) >> 32) & mask
-    while slots[slot, 0] >= 0 and (
-        slots[slot, 0] != sender or slots[slot, 1] != tag or slots[slot, 2] != comm
-    ):
+    while slots[slot, 0] >= 0 and (slots[slot, 0] != sender or slots[slot, 1] != tag or slots[slot, 2] != comm):
         slot = (slot + 1) & mask
     return slot
 
@@ -123,9 +117,7 @@ def _rows_by_member(trace: Trace, members: Array, rows: Array) -> Array:
     counts = np.searchsorted(rows, trace.first_row[members + 1]) - starts
     if counts.sum() < len(rows):
         row = next(row for row in rows if trace.rank_of(row) not in members)
-        raise MatchError(
-            f"{trace.source}: rank {trace.rank_of(row)} calls {trace.describe(row)} but is no member"
-        )
+        raise MatchError(f"{trace.source}: rank {trace.rank_of(row)} calls {trace.describe(row)} but is no member")
     if counts.min() < counts.max():
         row = rows[starts[counts.argmax()] + counts.min()]
         absent = members[counts == counts.min()]

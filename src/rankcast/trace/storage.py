@@ -18,9 +18,7 @@ _BLOCK_COLUMNS = {"block_peers": "peer", "block_sizes_bytes": "size_bytes"}
 
 
 def save_trace(trace: Trace, path: PathLike) -> None:
-    columns = {
-        name: _to_arrow(values) for name, values in {"rank": trace.row_ranks(), **trace.columns()}.items()
-    }
+    columns = {name: _to_arrow(values) for name, values in {"rank": trace.row_ranks(), **trace.columns()}.items()}
     if len(trace.blocks):
         offsets = _to_arrow(np.searchsorted(trace.blocks["row"], np.arange(len(trace) + 1)))
         for column, field in _BLOCK_COLUMNS.items():
@@ -32,9 +30,7 @@ def save_trace(trace: Trace, path: PathLike) -> None:
         "provenance": trace.provenance,
         **{name: getattr(trace, name) for name in _NAME_LISTS},
     }
-    table = pa.Table.from_arrays(
-        list(columns.values()), list(columns), metadata={_HEADER_KEY: json.dumps(header)}
-    )
+    table = pa.Table.from_arrays(list(columns.values()), list(columns), metadata={_HEADER_KEY: json.dumps(header)})
     with replacing(path) as partial:
         pq.write_table(table, partial, compression="zstd", write_page_checksum=True)
 

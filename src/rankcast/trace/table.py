@@ -94,9 +94,7 @@ class Trace:
             if columns.get(name) is not None:
                 typed[name] = np.require(columns[name], dtype, ["C", "W"])
             elif name in COLUMN_TYPES:
-                typed[name] = (
-                    np.full(rows, -1, dtype) if name in ("peer", "iteration") else np.zeros(rows, dtype)
-                )
+                typed[name] = np.full(rows, -1, dtype) if name in ("peer", "iteration") else np.zeros(rows, dtype)
         return cls(np.require(first_row, np.int64, ["C", "W"]), **typed, **tables)
 
     @property

@@ -17,9 +17,7 @@ class Timing:
     @classmethod
     def from_totals(cls, trace: Trace, run_s: float, total_s_by_call: Array) -> "Timing":
         used = np.flatnonzero(np.bincount(trace.call)[1:]) + 1
-        return cls(
-            run_s, {trace.call_names[call]: float(total_s_by_call[call]) / trace.ranks for call in used}
-        )
+        return cls(run_s, {trace.call_names[call]: float(total_s_by_call[call]) / trace.ranks for call in used})
 
     @property
     def mpi_s(self) -> float:

@@ -13,9 +13,7 @@ def latency_bandwidth(machine: Machine) -> Machine:
     """Two numbers from a ping-pong: the time of an empty message, and the rate of the largest."""
     size_bytes = machine.calibration.largest_message if machine.calibration else _LARGE_BYTES
     links = {
-        level: Link(
-            latency=link.latency, bandwidth=size_bytes / float(link.sustained_s(size_bytes) - link.latency)
-        )
+        level: Link(latency=link.latency, bandwidth=size_bytes / float(link.sustained_s(size_bytes) - link.latency))
         for level, link in machine.links.items()
     }
     return _with_links(machine, links)

@@ -29,11 +29,8 @@ def compare_cases(cases: Iterable[Case]) -> pd.DataFrame:
     window = lru_cache(_FILES_KEPT)(lambda path, region, iterations: select(load(path), region, iterations))
     rows = []
     for case in cases:
-        if shared := {path.resolve() for path in case.traces} & {path.resolve() for path in case.runs}:
-            raise RankcastError(f"{case.name}: {min(shared)} is both replayed and compared with")
         traces, runs = (
-            [window(path, case.region, case.iterations) for path in paths]
-            for paths in (case.traces, case.runs)
+            [window(path, case.region, case.iterations) for path in paths] for paths in (case.traces, case.runs)
         )
         rows += _compare(case, traces, runs)
     return pd.DataFrame(rows)
@@ -52,10 +49,7 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
     machine = load_machine(case.machine)
 
     rows = []
-    for model, variant in {
-        MODEL: machine,
-        **{name: make(machine) for name, make in BASELINES.items()},
-    }.items():
+    for model, variant in {MODEL: machine, **{name: make(machine) for name, make in BASELINES.items()}}.items():
         predictions = [predict(trace, variant) for trace in traces]
         predicted_s = np.mean([prediction.predicted.run_s for prediction in predictions])
         predicted_mpi_s = np.mean([prediction.predicted.mpi_s for prediction in predictions])
@@ -84,13 +78,22 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
                 "runs": len(runs),
                 "fastest_s": runs_s.min(),
                 "slowest_s": runs_s.max(),
+                "warning": _warning(case, runs),
             }
         )
     return rows
 
 
+def _warning(case: Case, runs: list[Trace]) -> str | None:
+    if any("replayed_on" in run.provenance for run in runs):
+        return f"{case.name}: its runs are simulated, not measured"
+    if {path.resolve() for path in case.traces} & {path.resolve() for path in case.runs}:
+        return f"{case.name}: a trace is compared with itself, which hides the noise between runs"
+    return None
+
+
 def _recorded_timing(run: Trace) -> Timing:
     timing = timing_of(run)
-    if timing is None or not timing.run_s or "replayed_on" in run.provenance:
-        raise RankcastError(f"{run.source}: has no measured times, so it cannot stand for a run")
+    if timing is None or not timing.run_s:
+        raise RankcastError(f"{run.source}: has no times, so it cannot stand for a run")
     return timing

@@ -43,16 +43,12 @@ def main(output: Path, ranks: int, largest_bytes: int, network: str) -> None:
 
     rows = world.reduce([row for group in groups if group for row in group.rows()])
     if world.rank == 0:
-        library = " ".join(
-            MPI.Get_library_version().replace("\n", ",").split(",")[0].replace("Version:", "").split()
-        )
+        library = " ".join(MPI.Get_library_version().replace("\n", ",").split(",")[0].replace("Version:", "").split())
         shape = {"ranks_per_node": len(topology.ranks_on(0)), "sockets_per_node": len(topology.nodes[0])}
         output.write_text(json.dumps({"rows": rows, "system": shape | {"mpi": library} | describe_system()}))
 
 
-def _plans(
-    topology: Topology, largest_bytes: int
-) -> Iterator[tuple[Sequence[int], str, int, Callable[[Group], None]]]:
+def _plans(topology: Topology, largest_bytes: int) -> Iterator[tuple[Sequence[int], str, int, Callable[[Group], None]]]:
     """For each group: its members, its level, the size of its buffers, and what it measures."""
     levels = topology.pairs()
     for level, pairs in levels.items():

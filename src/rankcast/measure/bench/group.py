@@ -39,10 +39,16 @@ class Group:
         self.points: list[Point] = []
         self.outgoing, self._incoming = np.ones(buffer_bytes // 8 + 1), np.ones(buffer_bytes // 8 + 1)
         self._requests, self._statuses = np.zeros(2 * REQUEST_WORDS), np.zeros(2 * STATUS_WORDS)
-        addresses = (
-            array.ctypes.data for array in (self.outgoing, self._incoming, self._requests, self._statuses)
+        self.channel = Channel(
+            ranks=comm.size,
+            peer=comm.rank ^ 1,
+            leads=comm.rank % 2 == 0,
+            outgoing=self.outgoing.ctypes.data,
+            incoming=self._incoming.ctypes.data,
+            requests=self._requests.ctypes.data,
+            statuses=self._statuses.ctypes.data,
+            **connect(comm)._asdict(),
         )
-        self.channel = Channel(comm.size, comm.rank ^ 1, comm.rank % 2 == 0, *addresses, *connect(comm))
 
     def probe(self, run: Callable[[], float], times: int = 3) -> Array:
         """Each rank's least result, for planning. It isn't kept."""
@@ -60,11 +66,8 @@ class Group:
         """One for each sample, on the first member."""
         by_rank = self.comm.gather([point.results for point in self.points])
         return [
-            self._labels
-            | {"benchmark": name, "size_bytes": point.size_bytes, "flops": point.flops, "time_s": time_s}
+            self._labels | {"benchmark": name, "size_bytes": point.size_bytes, "flops": point.flops, "time_s": time_s}
             for index, point in enumerate(self.points if by_rank else [])
-            for name, times_s in point.summarise(
-                np.array([results[index] for results in by_rank or []])
-            ).items()
+            for name, times_s in point.summarise(np.array([results[index] for results in by_rank or []])).items()
             for time_s in times_s.tolist()
         ]

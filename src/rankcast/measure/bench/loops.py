@@ -86,23 +86,25 @@ def late_receiver(c: Channel, outgoing: Array, size: int, delay_s: float) -> flo
 @allocation_free_kernel
 def overlap(
     c: Channel, outgoing: Array, arrays: Array, size: int, chunks: int, repeats: int
-) -> tuple[float, float, float]:
-    """A cycle of work alone, the same with an exchange under way during its last `chunks`, and that one's wait."""
-    alone_s = cycle_s = waited_s = 0.0
+) -> tuple[float, float, float, float]:
+    """A cycle of work alone; the same with an exchange during its last `chunks`; that one's posts; its wait."""
+    alone_s = cycle_s = posted_s = waited_s = 0.0
     for communicates in (False, True):
         start_s = _start(c)
         for _ in range(repeats):
             _triad(arrays, arrays.shape[1])
             _write(outgoing, size)
             if communicates:
+                called_s = mpi.wtime()
                 _post_both(c, c.outgoing, c.incoming, size)
+                posted_s += mpi.wtime() - called_s
             _triad(arrays, chunks)
             if communicates:
-                waited_s -= mpi.wtime()
+                called_s = mpi.wtime()
                 mpi.waitall(2, c.requests, c.statuses)
-                waited_s += mpi.wtime()
+                waited_s += mpi.wtime() - called_s
         alone_s, cycle_s = cycle_s, (mpi.wtime() - start_s) / repeats
-    return alone_s, cycle_s, waited_s / repeats
+    return alone_s, cycle_s, posted_s / repeats, waited_s / repeats
 
 
 @allocation_free_kernel
@@ -114,9 +116,7 @@ def collective(c: Channel, which: int, size: int, repeats: int) -> float:
 
 
 @allocation_free_kernel
-def collective_after_work(
-    c: Channel, which: int, arrays: Array, size: int, repeats: int
-) -> tuple[float, float]:
+def collective_after_work(c: Channel, which: int, arrays: Array, size: int, repeats: int) -> tuple[float, float]:
     """A cycle of work alone, and the same with the collective after it."""
     alone_s = cycle_s = 0.0
     for communicates in (False, True):

@@ -22,7 +22,7 @@ def run_benchmarks(
     """One row a sample. Several launches show the noise from run to run. Rank 0 must see the folder `scratch`."""
     if job.ranks < 2 or job.is_oversubscribed:
         raise RankcastError(
-            f"the benchmarks need 2 or more ranks with a core each; {job.ranks} were asked for on {available_cores()} cores"
+            f"the benchmarks need 2 or more ranks with a core each, not {job.ranks} on {available_cores()} cores"
         )
     if launches < 1 or not 2**10 <= largest_bytes <= 2**30:
         raise RankcastError("the benchmarks need at least 1 launch, and a largest message of 1 KiB to 1 GiB")

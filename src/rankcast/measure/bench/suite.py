@@ -32,9 +32,7 @@ def plan_pairs(group: Group, largest_bytes: int) -> None:
         for size in sorted(sizes):
             repeats = _repeats(one_way_s(size))
             run = partial(loop, group.channel, size, repeats)
-            group.points.append(
-                Point(size, run, 2 * repeats * one_way_s(size), partial(_mean_over_ranks, name))
-            )
+            group.points.append(Point(size, run, 2 * repeats * one_way_s(size), partial(_mean_over_ranks, name)))
     if is_alone:
         _plan_probes(group, {size: one_way_s(size) for size in sorted(sizes) if size <= LARGEST_PROBED_BYTES})
 
@@ -42,11 +40,7 @@ def plan_pairs(group: Group, largest_bytes: int) -> None:
 def plan_collectives(group: Group, largest_bytes: int) -> None:
     arrays, chunk_s = _evicting_work(group)
     for which, name in enumerate(loops.COLLECTIVES):
-        sizes = (
-            [0]
-            if name == "barrier"
-            else [8 * 4**power for power in range(10) if 8 * 4**power <= largest_bytes]
-        )
+        sizes = [0] if name == "barrier" else [8 * 4**power for power in range(10) if 8 * 4**power <= largest_bytes]
         call_s = _estimate(group, partial(loops.collective, group.channel, which), sizes)
         for size in sizes:
             cycle_s = call_s(size) + 2 * EVICTING_CHUNKS * chunk_s
@@ -88,16 +82,12 @@ def _plan_probes(group: Group, one_way_s: dict[int, float]) -> None:
         ]
 
 
-def _sizes_around_eager_limit(
-    group: Group, one_way_s: Callable[[int], float], largest_bytes: int
-) -> set[int]:
+def _sizes_around_eager_limit(group: Group, one_way_s: Callable[[int], float], largest_bytes: int) -> set[int]:
     """Bisect for the largest send that returns before its receive is posted."""
 
     def is_eager(size: int) -> bool:
         delay_s = _late_delay_s(one_way_s(size))
-        send_s = np.median(
-            [loops.late_receiver(group.channel, group.outgoing, size, delay_s) for _ in range(5)]
-        )
+        send_s = np.median([loops.late_receiver(group.channel, group.outgoing, size, delay_s) for _ in range(5)])
         return bool(group.comm.bcast(send_s < delay_s / 2))
 
     eager, waiting = 0, 8
@@ -119,9 +109,7 @@ def _estimate(group: Group, loop: Callable[[int, int], float], sizes: list[int])
         if tried[size] > 1e-3:
             break
     largest = max(tried)
-    return lambda size: (
-        float(np.interp(size, list(tried), list(tried.values()))) * max(size / max(largest, 1), 1)
-    )
+    return lambda size: float(np.interp(size, list(tried), list(tried.values()))) * max(size / max(largest, 1), 1)
 
 
 def _evicting_work(group: Group) -> tuple[Array, float]:
@@ -156,4 +144,5 @@ def _late_times(delay_s: float, results: Array) -> dict[str, Array]:
 
 def _overlap_times(results: Array) -> dict[str, Array]:
     # The rank that ends its work first also waits for the other, so it is the shorter wait that counts.
-    return _added_time("overlap", results) | {"overlap_wait": results[..., 2].min(axis=0)}
+    in_calls = {"overlap_post": results[..., 2].mean(axis=0), "overlap_wait": results[..., 3].min(axis=0)}
+    return _added_time("overlap", results) | in_calls

@@ -34,18 +34,12 @@ class Topology:
     def pairs(self) -> dict[Level, list[Pair]]:
         """For each level that the job spans, pairs that all cross the same socket, node or link."""
         sockets = self.nodes[0]
-        sides: dict[Level, tuple[list[int], list[int]]] = {
-            "intra_socket": (sockets[0][::2], sockets[0][1::2])
-        }
+        sides: dict[Level, tuple[list[int], list[int]]] = {"intra_socket": (sockets[0][::2], sockets[0][1::2])}
         if len(sockets) > 1:
             sides["inter_socket"] = (sockets[0], sockets[1])
         if len(self.nodes) > 1:
             sides["inter_node"] = (self.ranks_on(0), self.ranks_on(1))
-        return {
-            level: pairs
-            for level, (one, other) in sides.items()
-            if (pairs := list(zip(one, other, strict=False)))
-        }
+        return {level: pairs for level, (one, other) in sides.items() if (pairs := list(zip(one, other, strict=False)))}
 
 
 def doubling_up_to(most: int) -> list[int]:

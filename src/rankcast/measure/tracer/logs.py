@@ -57,9 +57,7 @@ class RankLog:
         if np.any((answer_ns < asked_ns) | (answer_ns > received_ns)):
             midpoints_ns = (asked_ns + received_ns) // 2
             for column in ("start_ns", "end_ns"):
-                events[column] += np.rint(
-                    np.interp(events[column], midpoints_ns, answer_ns - midpoints_ns)
-                ).astype(int)
+                events[column] += np.rint(np.interp(events[column], midpoints_ns, answer_ns - midpoints_ns)).astype(int)
         return events
 
 

@@ -17,18 +17,14 @@ from rankcast.measure.tracer.translate import translate
 from rankcast.trace.table import Trace
 
 
-def record_trace(
-    command: Sequence[str], job: Job, mpicc: str | None = None, scratch: PathLike = "."
-) -> Trace:
+def record_trace(command: Sequence[str], job: Job, mpicc: str | None = None, scratch: PathLike = ".") -> Trace:
     """Trace `command` from the end of MPI_Init to MPI_Finalize. Every node must see the folder `scratch`."""
     installation = installation_for(command, mpicc)
     library = tracer_library(installation)
     with tempfile.TemporaryDirectory(prefix=".rankcast-", dir=Path(scratch).absolute()) as folder:
         settings = _preloading(library) | {"RANKCAST_TRACE_FOLDER": folder}
         # Only the ranks get the tracer, not the launcher.
-        status = job.run(
-            ["env", *(f"{key}={value}" for key, value in settings.items()), *command], installation
-        )
+        status = job.run(["env", *(f"{key}={value}" for key, value in settings.items()), *command], installation)
         provenance = describe_system() | {
             "origin": "measured",
             "command": shlex.join(command),
@@ -36,13 +32,9 @@ def record_trace(
             "mpi": (installation.library or installation.mpicc).name,
             "oversubscribed": job.is_oversubscribed,
         }
-        trace = translate(
-            read_logs(Path(folder), job.ranks, status), provenance=provenance, source=command[0]
-        )
+        trace = translate(read_logs(Path(folder), job.ranks, status), provenance=provenance, source=command[0])
     if not trace.call.any() and not trace.unmodelled:
-        raise RankcastError(
-            "the trace is empty: the program made no MPI call between MPI_Init and MPI_Finalize"
-        )
+        raise RankcastError("the trace is empty: the program made no MPI call between MPI_Init and MPI_Finalize")
     return trace
 
 
@@ -55,13 +47,9 @@ def _preloading(library: Path) -> dict[str, str]:
 def trace_warnings(trace: Trace) -> list[str]:
     warnings = []
     if trace.unmodelled:
-        warnings.append(
-            f"rankcast cannot model {', '.join(trace.unmodelled)}, so it will not replay this trace"
-        )
+        warnings.append(f"rankcast cannot model {', '.join(trace.unmodelled)}, so it will not replay this trace")
     if file_calls := [name for name in trace.call_names if name.startswith("MPI_File_")]:
-        warnings.append(
-            f"MPI-IO is not modelled, so a replay keeps the recorded time of {', '.join(file_calls)}"
-        )
+        warnings.append(f"MPI-IO is not modelled, so a replay keeps the recorded time of {', '.join(file_calls)}")
     if trace.provenance.get("oversubscribed"):
         warnings.append("there were more ranks than cores, so the recorded work times are too long")
     return warnings

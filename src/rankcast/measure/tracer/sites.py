@@ -14,16 +14,12 @@ class SiteNames:
 
     def resolve(self, addresses: Sequence[int], calls: Sequence[str], modules: Sequence[str]) -> list[str]:
         """`modules` are the tracer's notes, "start end base path"."""
-        segments = [(*map(int, numbers), path) for *numbers, path in (line.split(" ", 3) for line in modules)]
+        segments = [
+            (int(start), int(end), int(base), path)
+            for start, end, base, path in (line.split(" ", 3) for line in modules)
+        ]
         places = [
-            next(
-                (
-                    (str(path), address - base)
-                    for start, end, base, path in segments
-                    if start <= address < end
-                ),
-                None,
-            )
+            next(((path, address - base) for start, end, base, path in segments if start <= address < end), None)
             for address in addresses
         ]
         new = {place for place in places if place and place not in self._known and "mpi4py" not in place[0]}
@@ -47,6 +43,4 @@ class SiteNames:
         for index, offset in enumerate(offsets):
             function, source = lines[2 * index : 2 * index + 2] or ("??", "?")
             where = f"{Path(path).name}+{offset:#x}" if "?" in source else source.partition(" (")[0]
-            self._known[path, offset] = (
-                where if function == "??" else f"{function.partition('(')[0]} ({where})"
-            )
+            self._known[path, offset] = where if function == "??" else f"{function.partition('(')[0]} ({where})"

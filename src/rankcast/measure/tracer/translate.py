@@ -59,9 +59,7 @@ class _SharedTables:
         numbers = [0]
         for members in own:
             seen[members] += 1
-            numbers.append(
-                self.communicators.setdefault((members, seen[members]), len(self.communicators) + 1)
-            )
+            numbers.append(self.communicators.setdefault((members, seen[members]), len(self.communicators) + 1))
         return numbers
 
 
@@ -82,7 +80,7 @@ def _rank_calls(log: RankLog, shared: _SharedTables) -> tuple[dict[str, Array], 
     entry_of = (np.cumsum(kept)[1::2] - 1)[timed_at]
     call_codes = np.array([0, *(shared.calls[_plain(name)] for name in log.notes["call"])])
     region, iteration = _regions(timed, log, shared), _iterations(timed)
-    pairs = {
+    pairs: dict[str, tuple[Any, Array]] = {
         "kind": (Kind.WORK, timed["kind"]),
         "call": (0, call_codes[timed["call"]]),
         "region": (region, region),
@@ -146,9 +144,7 @@ def _address_by_world_rank(events: Array, owner: Array, log: RankLog, shared: _S
 
     has_peer = (np.isin(events["kind"], _POSTS) | is_block) & (events["peer"] >= 0)
     members = np.concatenate([shared.world, *own])
-    events["peer"][has_peer] = members[
-        (np.cumsum(sizes) - sizes)[communicator[has_peer]] + events["peer"][has_peer]
-    ]
+    events["peer"][has_peer] = members[(np.cumsum(sizes) - sizes)[communicator[has_peer]] + events["peer"][has_peer]]
     events["communicator"] = np.array(shared.identify(own))[communicator]
 
 
@@ -165,12 +161,10 @@ def _iterations(timed: Array) -> Array:
 
 def _regions(timed: Array, log: RankLog, shared: _SharedTables) -> Array:
     """The program's own region before each event, or else the event's call site."""
-    node, parents, labels = _nest(timed["kind"].copy(), timed["tag"].copy())
+    node, parents, labels = _nest(timed["kind"].copy(), timed["tag"].astype(np.int64))
     paths = [""]
     for parent, label in zip(parents[1:], labels[1:], strict=True):
-        paths.append(
-            f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label]
-        )
+        paths.append(f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label])
     region = np.array([shared.regions[path] for path in paths])[node]
 
     unnamed = timed[region == 0]
@@ -192,7 +186,7 @@ def _nest(kind: Array, label: Array) -> tuple[Array, list[int], list[int]]:
         if kind[index] == Event.CLOSE:
             current = parents[current]
         elif kind[index] == Event.OPEN:
-            key = (current, np.int64(label[index]))
+            key = (current, label[index])
             if key not in children:
                 children[key] = len(parents)
                 parents.append(current)

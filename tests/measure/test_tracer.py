@@ -1,0 +1,164 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from programs import machine
+
+from rankcast import Job, RankcastError, predict, record_trace
+from rankcast.measure.installation import installation_for
+from rankcast.measure.tracer.record import trace_warnings
+from rankcast.trace.matching import match
+from rankcast.trace.table import Kind
+
+PRELUDE = "from mpi4py import MPI; import numpy as np, os, rankcast, time; c = MPI.COMM_WORLD; x = np.zeros(100)\n"
+
+
+@pytest.fixture
+def trace_python(tmp_path):
+    def trace(code, prefix=(), **job):
+        command = [*prefix, sys.executable, "-c", PRELUDE + code]
+        return record_trace(command, Job(2, **{"time_limit_s": 60} | job), scratch=tmp_path)
+
+    return trace
+
+
+@pytest.fixture(scope="module", params=["bundled", "mpicc.openmpi"])
+def everything(request, tmp_path_factory):
+    mpicc = installation_for([sys.executable]).mpicc if request.param == "bundled" else shutil.which(request.param)
+    if not mpicc:
+        pytest.skip("Open MPI is not installed")
+    program = tmp_path_factory.mktemp("a folder") / "everything"
+    subprocess.run([mpicc, "-g", Path(__file__).with_name("everything.c"), "-o", program], check=True)
+    return record_trace([str(program)], Job(3, time_limit_s=60), scratch=program.parent)
+
+
+def rows(trace, rank, kinds, *columns):
+    frame = trace.to_frame()
+    return list(frame[(frame["rank"] == rank) & frame.kind.isin(kinds)][list(columns)].itertuples(False, None))
+
+
+def test_messages(everything):
+    assert rows(everything, 2, ["send"], "call", "peer", "tag", "size_bytes") == [
+        ("MPI_Isend", 0, 102, 80),
+        ("MPI_Sendrecv", 1, 1, 12),
+        *2 * [("MPI_Ssend_init", 0, 2, 8)],
+        ("MPI_Send", 0, 3, 7),
+    ]
+    assert rows(everything, 0, ["receive"], "call", "peer", "tag") == [
+        ("MPI_Irecv", 2, 102),
+        ("MPI_Sendrecv", 1, 1),
+        *2 * [("MPI_Startall", 2, 2)],
+        ("MPI_Recv", 2, 3),
+    ]
+
+
+def test_each_post_names_the_call_that_completed_it(everything):
+    posts = np.flatnonzero(np.isin(everything.kind, [Kind.SEND, Kind.RECEIVE])[: everything.first_row[1]])
+    waits = [everything.call_names[call] for call in everything.call[posts + everything.rows_to_wait[posts]]]
+    assert waits == [*2 * ["MPI_Waitall"], "MPI_Sendrecv", *2 * ["MPI_Testall"], *2 * ["MPI_Waitany"], "MPI_Recv"]
+
+
+def test_collectives_and_communicators(everything):
+    collectives = rows(everything, 0, ["collective"], "call", "peer", "size_bytes", "communicator")
+    assert [(*row[:3], everything.members(row[3]).tolist()) for row in collectives] == [
+        ("MPI_Barrier", -1, 0, [0, 1, 2]),
+        ("MPI_Comm_split", -1, 0, [0, 1, 2]),
+        ("MPI_Comm_dup", -1, 0, [2, 0]),
+        ("MPI_Bcast", 2, 40, [2, 0]),
+        ("MPI_Iallreduce", -1, 16, [0, 1, 2]),
+        ("MPI_Gather", 0, 32, [0, 1, 2]),
+        ("MPI_Alltoallv", -1, 8, [0, 1, 2]),
+    ]
+    assert len(everything.communicators) == 4
+    assert everything.blocks[["peer", "size_bytes"]].tolist() == 3 * [(1, 8), (2, 16)]
+
+
+def test_regions_call_sites_and_times(everything):
+    assert {"outer", "outer/nap", "ring (everything.c:16)"} <= set(everything.region_names)
+    own = everything.to_frame().query("rank == 1")
+    assert (own.start_ns.to_numpy()[1:] == own.end_ns.to_numpy()[:-1]).all()
+    assert own[own.region == "outer/nap"].duration_ns.sum() > 0
+    assert predict(everything, machine()).ranks == 3
+
+
+def test_mpi4py_with_buffers_objects_and_marks(trace_python):
+    trace = trace_python(
+        "for i in range(3000):\n"
+        "    rankcast.iteration(i)\n"
+        "    with rankcast.region('swap'): c.Sendrecv(x, 1 - c.rank, recvbuf=x.copy())\n"
+        "rankcast.iteration(-1); c.Allreduce(MPI.IN_PLACE, x)\n"
+        "c.recv() if c.rank else c.send('hello', 1, tag=5)"
+    )
+    receives = rows(trace, 1, ["receive"], "call", "tag", "iteration", "region")
+    assert receives[:-1] == [("MPI_Sendrecv", 0, index, "swap") for index in range(3000)]
+    assert receives[-1] == ("MPI_Mprobe", 5, -1, "up to MPI_Mprobe")
+    assert rows(trace, 0, ["collective"], "call", "size_bytes") == [("MPI_Allreduce", 800)]
+    assert predict(trace, machine()).iterations == 3000
+
+
+def test_clocks_are_aligned(trace_python):
+    shifted = 'exec unshare -rT --monotonic $((PMI_RANK * 5000)) "$@"'
+    if subprocess.run(["sh", "-c", shifted, "sh", "true"], capture_output=True).returncode:
+        pytest.skip("this system has no time namespaces")
+    trace = trace_python("c.recv() if c.rank else c.send(1, 1)", prefix=["sh", "-c", shifted, "sh"])
+    (send,) = np.flatnonzero(trace.kind == Kind.SEND)
+    # Rank 1's clock is 5,000 s ahead.
+    assert abs(trace.start_ns[match(trace).partner[send]] - trace.start_ns[send]) < 1000e9
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("w = MPI.Win.Create(x, comm=c); w.Fence(); w.Put(x[:1], 0); w.Fence(); w.Free()", "MPI_Put"),
+        (
+            "import threading; t = threading.Thread(target=c.Barrier); t.start(); t.join()",
+            "MPI_Barrier from a second thread",
+        ),
+        ("c.Create_cart([2]).Neighbor_allgather(x[:1], x[2:4])", "MPI_Neighbor_allgather"),
+        ("MPI.COMM_SELF.Create_intercomm(0, c, 1 - c.rank).Barrier()", "MPI_Intercomm_create"),
+    ],
+)
+def test_what_cannot_be_modelled_is_named_and_never_replayed(trace_python, code, name):
+    trace = trace_python(code)
+    assert name in trace_warnings(trace)[0]
+    with pytest.raises(RankcastError, match=name):
+        predict(trace, machine())
+
+
+def test_file_io_is_named_and_keeps_its_time(trace_python, tmp_path):
+    opening = f"f = MPI.File.Open(c, '{tmp_path}/data', MPI.MODE_CREATE | MPI.MODE_WRONLY)"
+    trace = trace_python(f"{opening}; f.Write_at_all(800 * c.rank, x + c.rank); f.Close()")
+    assert np.fromfile(tmp_path / "data").tolist() == 100 * [0] + 100 * [1]
+    assert "MPI_File_write_at_all" in trace_warnings(trace)[0]
+    prediction = predict(trace, machine())
+    assert prediction.kept_s == pytest.approx(prediction.measured.mpi_s)
+
+
+@pytest.mark.parametrize(
+    ("code", "job", "message"),
+    [
+        ("", {}, "the trace is empty"),
+        ("c.Barrier()", {"launcher": "env"}, "wrong world size: 2 ranks were asked for, but the program saw 1"),
+        ("c.Barrier(); os._exit(3)", {}, "rank 0 ended before MPI_Finalize"),
+        ("c.Barrier(); exit(3)", {}, "failed with exit status 3"),
+    ],
+)
+def test_failures_are_named(trace_python, tmp_path, code, job, message):
+    with pytest.raises(RankcastError, match=message):
+        trace_python(code, **job)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_program_without_mpi_is_named(tmp_path):
+    with pytest.raises(RankcastError, match="never called MPI_Init"):
+        record_trace(["true"], Job(2), scratch=tmp_path)
+
+
+def test_a_time_limit_leaves_no_rank_running(trace_python, tmp_path):
+    with pytest.raises(RankcastError, match="time limit"):
+        trace_python(f"c.recv()  # {tmp_path}", time_limit_s=2)
+    assert not [own for own in psutil.process_iter(["cmdline"]) if str(tmp_path) in " ".join(own.info["cmdline"] or [])]
