@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 from rankcast import load_machine
-from rankcast.measure.launch import available_cores
+from rankcast.measure.launch import Job
 from rankcast.measure.networks import Network
 
-pytestmark = pytest.mark.skipif(available_cores() < 2, reason="the benchmarks need two cores")
+pytestmark = pytest.mark.skipif(Job(2).is_oversubscribed, reason="the benchmarks need two cores")
 
 ROOT = Path(__file__).parents[1]
 CONFIG = """

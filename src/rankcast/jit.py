@@ -2,13 +2,30 @@
 
 import functools
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _FirstUseNotice(event.Listener):  # type: ignore[misc]
+    has_spoken = False
+
+    def on_start(self, _: object) -> None:
+        if not self.has_spoken and sys.stderr.isatty():
+            self.has_spoken = True
+            print("Compiling for this machine, which happens only once...", file=sys.stderr)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstUseNotice())
 
 
 def kernel(function: Function) -> Function:

@@ -35,7 +35,8 @@ def test_a_real_run_is_right_and_does_what_its_skeleton_does(app, tmp_path):
     ],
 )
 def test_the_check_notices_wrong_neighbour_data(app, sabotage):
-    code = f"from rankcast.apps.running import Run; run = Run('{app}', '{BLOCKS[app]}'); {sabotage}; run.iterate(3); run.check()"
+    steps = f"run = Run('{app}', '{BLOCKS[app]}'); {sabotage}; run.iterate(3); run.check()"
+    code = f"from rankcast.apps.running import Run; {steps}"
     command = [installation_for([sys.executable]).mpiexec, "-n", "2", sys.executable, "-c", code]
     result = subprocess.run(command, capture_output=True, text=True, timeout=200)
     assert result.returncode

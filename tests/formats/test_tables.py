@@ -24,6 +24,7 @@ def test_files_as_people_save_them(tmp_path, text):
     [
         ("name,time\na,1\n", "no column time_s"),
         ("name,time_s\n", "no rows"),
+        ("time_s,name\n1,a\n#N/A,b\n", "line 3: time_s is '#N/A'"),
         ("name,time_s\na,1,5\n", "line 2: 3 cells"),
         ("name;time_s\n\na;1,5\n", "line 3: time_s is '1,5', not a number with a decimal point"),
     ],

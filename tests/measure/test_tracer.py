@@ -113,7 +113,7 @@ def test_clocks_are_aligned(trace_python):
 @pytest.mark.parametrize(
     ("code", "name"),
     [
-        ("w = MPI.Win.Create(x, comm=c); w.Fence(); w.Put(x[:1], 0); w.Fence(); w.Free()", "MPI_Put"),
+        ("w = MPI.Win.Create(x, comm=c); w.Fence(); w.Put(np.ones(1), 1 - c.rank); w.Fence(); w.Free()", "MPI_Put"),
         (
             "import threading; t = threading.Thread(target=c.Barrier); t.start(); t.join()",
             "MPI_Barrier from a second thread",

@@ -127,7 +127,7 @@ def test_placement_chooses_the_level():
     on = machine(4, links=links, sockets_per_node=2)
     program = messages(5, [(0, 1), (0, 2), (0, 3), (0, 4)])
     assert finish_us(program, on) == [1010, 101, 202, 202, 1010]
-    assert finish_us(program, on, hosts="abbba") == [1010, 1010, 1010, 1010, 101]
+    assert finish_us(program, on, hosts=list("abbba")) == [1010, 1010, 1010, 1010, 101]
 
 
 def test_work_shares_its_socket_s_memory():

@@ -37,6 +37,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     # Collecting during the imports, and again at exit, takes a fifth of a short command's time.
     gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="rankcast")
     except RankcastError as error:

@@ -34,7 +34,7 @@ def bench(
     except ValueError as error:
         raise RankcastError(f"--largest: {error}") from None
     options.check_output(output)
-    job = Job(available_cores() if ranks is None else ranks, Network(network), launcher, time_limit_s)
+    job = Job(max(available_cores(), 2) if ranks is None else ranks, Network(network), launcher, time_limit_s)
     samples = run_benchmarks(job, launches, largest_bytes, output.parent)
     write_table(samples, output)
     say(f"wrote {len(samples):,} samples to {output}")

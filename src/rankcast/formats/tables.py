@@ -51,6 +51,11 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     write_text(path, frame.assign(**guarded).to_csv(index=False, float_format="%.9g"))
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's #N/A is not one."""
+    return cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
+
+
 def _column_name(cell: str) -> str:
     return "_".join(cell.strip().strip('"').lower().split())
 
@@ -65,7 +70,7 @@ def _read_rows(path: PathLike, lines: list[str], skipped: int, separator: str) -
             raise RankcastError(f"{path}: a column appears twice")
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells[0].startswith("#") or cells[: len(named)] == named:
+            if not any(cells) or _is_comment(cells) or cells[: len(named)] == named:
                 continue
             if any(cells[len(header) :]):
                 raise csv.Error(f"{len(cells)} cells under {len(header)} columns")

@@ -35,6 +35,8 @@ def place(machine: Machine, ranks: int, hosts: Sequence[str] | None = None) -> P
 def read_hosts(path: PathLike) -> list[str]:
     """A placement file has one node name a line, in rank order."""
     names = [name for line in read_text(path).splitlines() if (name := line.partition("#")[0].strip())]
+    if not names:
+        raise RankcastError(f"{path}: names no nodes")
     for name in names:
         if len(name.split()) > 1:
             raise RankcastError(f"{path}: '{name}' is not one node name; write a line for each rank")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,16 +15,23 @@ from rankcast.errors import RankcastError
 from rankcast.measure.installation import Installation
 from rankcast.measure.networks import Network
 
+RUN_MODULE = (sys.executable, "-m", "mpi4py", "-rc", "threads=False", "-m")
+"""mpi4py's runner aborts the job when one rank fails. Without threads MPI takes no locks, as in a plain C program."""
+
 # Ranks that spin while they wait would starve those that share their cores.
 _YIELD_WHILE_WAITING = {
     "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1",
     "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_mpi_yield_when_idle": "1",
 }
-# Inside a rate limit's namespace, every user is root.
-_ALLOW_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+_DEFAULTS = {
+    "OMP_NUM_THREADS": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    # Inside a rate limit's namespace, every user is root.
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
 
 
 def available_cores() -> int:
@@ -47,13 +55,13 @@ class Job:
 
     @property
     def is_oversubscribed(self) -> bool:
-        return self.launcher is None and self.ranks > available_cores()
+        return self.launcher is None and self.ranks > len(os.sched_getaffinity(0))
 
     def run(self, command: Sequence[str], installation: Installation) -> int:
         """Returns the launcher's exit status."""
         if obstacle := self.network.obstacle():
             raise RankcastError(f"{self.network.name}: {obstacle}")
-        defaults = {"OMP_NUM_THREADS": "1"} | _ALLOW_ROOT | (_YIELD_WHILE_WAITING if self.is_oversubscribed else {})
+        defaults = _DEFAULTS | (_YIELD_WHILE_WAITING if self.is_oversubscribed else {})
         words = self.network.enclose([*self._launcher_words(installation), *command])
         environment = defaults | dict(os.environ) | self.network.environment | self.environment
         try:
@@ -71,13 +79,9 @@ class Job:
     def _launcher_words(self, installation: Installation) -> list[str]:
         if self.launcher is not None:
             return shlex.split(self.launcher.replace("{ranks}", str(self.ranks)))
-        return [
-            str(installation.mpiexec),
-            "-n",
-            str(self.ranks),
-            "--bind-to",
-            "none" if self.is_oversubscribed else "core",
-        ]
+        unit = "core" if self.ranks <= available_cores() else "hwthread"
+        binding = ["--bind-to", "none"] if self.is_oversubscribed else ["--bind-to", unit, "--map-by", unit]
+        return [str(installation.mpiexec), "-n", str(self.ranks), *binding]
 
 
 def _kill_tree(pid: int) -> None:

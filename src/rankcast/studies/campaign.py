@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 import shlex
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -20,14 +19,14 @@ from rankcast.errors import RankcastError
 from rankcast.formats.measurements import load_measurements
 from rankcast.formats.tables import write_table
 from rankcast.measure.bench.run import run_benchmarks
-from rankcast.measure.launch import Job
+from rankcast.measure.launch import RUN_MODULE, Job
 from rankcast.measure.networks import Network
 from rankcast.measure.tracer.record import record_trace
 from rankcast.studies.config import Campaign
 from rankcast.trace.storage import save_trace
 from rankcast.turns import take_turns
 
-_ROTATION = ("-m", "mpi4py", "-m", "rankcast.apps.rotation")
+_ROTATION = (*RUN_MODULE, "rankcast.apps.rotation")
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Plan:
         # The mini-apps share one job, since starting Python takes longer than running them.
         apps = {name: (own.app, own.block, own.iterations) for name, own in self.campaign.programs.items() if own.app}
         arguments = (json.dumps(apps, sort_keys=True), str(self.campaign.slices))
-        return Series(self._paths("apps", arguments, file_name), network, (sys.executable, *_ROTATION, *arguments))
+        return Series(self._paths("apps", arguments, file_name), network, (*_ROTATION, *arguments))
 
     def _paths(self, name: str, settings: object, file_name: str) -> tuple[Path, ...]:
         key = repr((settings, self.campaign.ranks, self.campaign.launcher))

@@ -42,8 +42,8 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
     measured = [_recorded_timing(run) for run in runs]
     runs_s = np.array([timing.run_s for timing in measured])
     measured_s, measured_mpi_s = runs_s.mean(), np.mean([timing.mpi_s for timing in measured])
-    traced_on, ran_on = ({trace.provenance.get("network") for trace in group} for group in (traces, runs))
-    is_other_network = traced_on != ran_on
+    traced_on, ran_on = ({_system_of(trace) for trace in group} for group in (traces, runs))
+    is_other_network, warning = traced_on != ran_on, _warning(case, runs)
     # On the traced network, the traces are a second measurement of the same thing: what noise alone gives.
     traced_s = np.mean([timing.run_s if (timing := timing_of(trace)) else np.nan for trace in traces])
     machine = load_machine(case.machine)
@@ -68,7 +68,7 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
                 "measured_s": measured_s,
                 "error": predicted_s / measured_s - 1,
                 "run_spread": runs_s.std(ddof=1) / measured_s if len(runs) > 1 else np.nan,
-                "repeat_error": np.nan if is_other_network else traced_s / measured_s - 1,
+                "repeat_error": np.nan if is_other_network or warning else traced_s / measured_s - 1,
                 "predicted_mpi_s": predicted_mpi_s,
                 "measured_mpi_s": measured_mpi_s,
                 "mpi_error": predicted_mpi_s / measured_mpi_s - 1 if measured_mpi_s else np.nan,
@@ -78,10 +78,14 @@ def _compare(case: Case, traces: list[Trace], runs: list[Trace]) -> list[dict[st
                 "runs": len(runs),
                 "fastest_s": runs_s.min(),
                 "slowest_s": runs_s.max(),
-                "warning": _warning(case, runs),
+                "warning": warning,
             }
         )
     return rows
+
+
+def _system_of(trace: Trace) -> tuple[object, ...]:
+    return trace.provenance.get("network"), trace.provenance.get("cpu"), frozenset(trace.hosts)
 
 
 def _warning(case: Case, runs: list[Trace]) -> str | None:

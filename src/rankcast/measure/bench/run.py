@@ -1,7 +1,6 @@
 """Launch the microbenchmarks, and collect their samples."""
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from rankcast.errors import RankcastError
 from rankcast.files import PathLike
 from rankcast.formats.measurements import COLUMNS, FORMAT
 from rankcast.measure.installation import installation_for
-from rankcast.measure.launch import Job, available_cores
+from rankcast.measure.launch import RUN_MODULE, Job, available_cores
 
 LARGEST_BYTES = 16 * 2**20
 
@@ -30,8 +29,7 @@ def run_benchmarks(
     for launch in range(launches):
         with tempfile.TemporaryDirectory(prefix=".rankcast-", dir=Path(scratch).absolute()) as folder:
             output = Path(folder) / "samples.json"
-            # mpi4py's runner aborts the job when one rank fails, where the others would wait for ever.
-            worker = [sys.executable, "-m", "mpi4py", "-m", "rankcast.measure.bench"]
+            worker = [*RUN_MODULE, "rankcast.measure.bench"]
             status = job.run(
                 [*worker, str(output), str(job.ranks), str(largest_bytes), job.network.name],
                 installation_for(worker[:1]),
