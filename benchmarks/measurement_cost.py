@@ -1,7 +1,6 @@
 """What measuring costs: the benchmarks' latency beside a C ping-pong's, and the tracer's time for each call."""
 
 import ctypes
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -33,8 +32,8 @@ def compare_latencies(library: str) -> None:
 def main(folder: Path) -> None:
     installation = installation_for([sys.executable])
     library, program = str(folder / "pingpong.so"), str(folder / "calls")
-    subprocess.run([installation.mpicc, "-O2", "-shared", "-fPIC", SOURCES / "pingpong.c", "-o", library], check=True)
-    subprocess.run([installation.mpicc, "-O2", SOURCES / "calls.c", "-o", program], check=True)
+    installation.compile("-O2", "-shared", "-fPIC", SOURCES / "pingpong.c", "-o", library)
+    installation.compile("-O2", SOURCES / "calls.c", "-o", program)
     job = rankcast.Job(2, environment={"PYTHONPATH": str(SOURCES)})
     job.run([*RUN_MODULE, Path(__file__).stem, library], installation)
     for _ in range(9):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -25,7 +26,7 @@ measure:
   networks: [native, tcp-1gbit]
   programs:
     jacobi: {app: jacobi2d, block: 16x2048, iterations: 40}
-    own: {command: PYTHON -c 'from mpi4py import MPI; MPI.COMM_WORLD.allreduce(1)'}
+    own: {command: "PYTHON -c 'from mpi4py import MPI; MPI.COMM_WORLD.allreduce(1)'"}
 scaling: {apps: {cg: 8x8x8}, ranks: [1, 8, 64], machines: [machines/cluster.yaml]}
 timeline: jacobi
 """
@@ -56,7 +57,7 @@ def project(tmp_path_factory):
     for name in ("src", "workflow", "config"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "Snakefile", folder)
-    (folder / "config" / "config.yaml").write_text(CONFIG.replace("PYTHON", sys.executable))
+    (folder / "config" / "config.yaml").write_text(CONFIG.replace("PYTHON", shlex.quote(sys.executable)))
     assert {"measure", "fit", "validate", "sweep", "report"} <= rules_run(folder)
     return folder
 

@@ -28,11 +28,11 @@ def trace_python(tmp_path):
 
 @pytest.fixture(scope="module", params=["bundled", "mpicc.openmpi"])
 def everything(request, tmp_path_factory):
-    mpicc = installation_for([sys.executable]).mpicc if request.param == "bundled" else shutil.which(request.param)
-    if not mpicc:
+    mpicc = None if request.param == "bundled" else request.param
+    if mpicc and not shutil.which(mpicc):
         pytest.skip("Open MPI is not installed")
     program = tmp_path_factory.mktemp("a folder") / "everything"
-    subprocess.run([mpicc, "-g", Path(__file__).with_name("everything.c"), "-o", program], check=True)
+    installation_for([sys.executable], mpicc).compile("-g", Path(__file__).with_name("everything.c"), "-o", program)
     return record_trace([str(program)], Job(3, time_limit_s=60), scratch=program.parent)
 
 

@@ -25,6 +25,17 @@ class Installation:
     def mpiexec(self) -> Path:
         return self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
 
+    def compile(self, *arguments: object) -> None:
+        """Run mpicc with these arguments."""
+        command = [self.mpicc, *arguments]
+        if " " in str(self.mpicc) and self.library:
+            # MPICH's script splits its own path at spaces.
+            headers, folder = self.mpicc.parents[1] / "include", self.library.parent
+            command = ["cc", "-I", headers, *arguments, self.library, f"-Wl,-rpath,{folder}"]
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        if result.returncode:
+            raise RankcastError(f"{self.mpicc} failed; is a C compiler installed?\n{result.stderr[-2000:]}")
+
 
 def installation_for(command: Sequence[str], mpicc: str | None = None) -> Installation:
     """The MPI of the first program in `command` that loads one, or else that of rankcast's own mpi4py."""

@@ -3,10 +3,8 @@
 import hashlib
 import os
 import platform
-import subprocess
 from pathlib import Path
 
-from rankcast.errors import RankcastError
 from rankcast.files import replacing
 from rankcast.measure.installation import Installation
 
@@ -22,8 +20,5 @@ def tracer_library(installation: Installation) -> Path:
     library = cache / "rankcast" / f"tracer-{digest.hexdigest()[:16]}.so"
     if not library.exists():
         with replacing(library) as partial:
-            command = [installation.mpicc, *sorted(_SOURCES.glob("*.c")), *_FLAGS, "-o", partial]
-            result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-            if result.returncode:
-                raise RankcastError(f"{installation.mpicc} cannot build the tracer:\n{result.stderr[-2000:]}")
+            installation.compile(*sorted(_SOURCES.glob("*.c")), *_FLAGS, "-o", partial)
     return library
