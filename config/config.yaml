@@ -17,6 +17,6 @@ measure:
 scaling:
   apps: {jacobi2d: 512x512, cg: 32x32x32, wavefront: 16x16x32}
   ranks: [1, 4, 16, 64, 256, 1024, 4096]
-  machines: [machines/cluster.yaml]
+  machines: [machines/imagined-cluster.yaml]
 
 timeline: jacobi-strip

@@ -27,7 +27,7 @@ measure:
   programs:
     jacobi: {app: jacobi2d, block: 16x2048, iterations: 40}
     own: {command: "PYTHON -c 'from mpi4py import MPI; MPI.COMM_WORLD.allreduce(1)'"}
-scaling: {apps: {cg: 8x8x8}, ranks: [1, 8, 64], machines: [machines/cluster.yaml]}
+scaling: {apps: {cg: 8x8x8}, ranks: [1, 8, 64], machines: [machines/imagined-cluster.yaml]}
 timeline: jacobi
 """
 

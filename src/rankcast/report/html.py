@@ -35,7 +35,7 @@ def write_report(folder: PathLike, sweeps: Sequence[PathLike], path: PathLike) -
     environment.filters |= {
         "percent": _percent,
         "time": lambda time_s: TIME.format(time_s, 3).replace("us", "µs").replace(" ", "\N{NO-BREAK SPACE}"),
-        "size": format_size,
+        "size": lambda size_bytes: format_size(size_bytes).replace(" ", "\N{NO-BREAK SPACE}"),
         "bandwidth": lambda rate: BANDWIDTH.format(rate, 3),
         "figure": lambda name: _embedded(folder / "figures" / f"{name}.png"),
     }

@@ -9,7 +9,7 @@ from rankcast.measure.bench import loops
 from rankcast.measure.bench.group import Group, Point
 from rankcast.trace.table import Array
 
-KIB, MIB = 2**10, 2**20
+MIB = 2**20
 SECONDS_PER_SAMPLE = 3e-4
 """A loop repeats until a sample takes about this long, which dwarfs the clock and the barrier."""
 LARGEST_PROBED_BYTES = MIB
@@ -23,8 +23,10 @@ EVICTING_CHUNKS = 16
 
 def plan_pairs(group: Group, largest_bytes: int) -> None:
     powers = [2**power for power in range(3, largest_bytes.bit_length())]
-    sizes = {*powers, largest_bytes, *(3 * size // 2 for size in powers[:-1] if 64 <= size < MIB)}
     one_way_s = _estimate(group, partial(loops.pingpong, group.channel), powers)
+    # Protocols switch and caches overflow between the powers of two, but slow links have no time for more sizes.
+    midway = {3 * size // 2 for size in powers[3:-1] if one_way_s(size) < 5e-3}
+    sizes = {*powers, *midway, largest_bytes}
     is_alone = group.comm.size == 2
     if is_alone:
         sizes |= _sizes_around_eager_limit(group, one_way_s, min(largest_bytes, LARGEST_PROBED_BYTES))
