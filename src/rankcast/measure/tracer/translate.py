@@ -9,7 +9,8 @@ import numpy as np
 from rankcast.jit import kernel
 from rankcast.measure.tracer.logs import BLOCKING, NOBODY, UNKNOWN, WITH_NEXT, Event, RankLog
 from rankcast.measure.tracer.sites import SiteNames
-from rankcast.trace.assembly import Role, assemble, complete_requests
+from rankcast.trace.assembly import Role, complete_requests
+from rankcast.trace.recorded import MARK, assemble_recording
 from rankcast.trace.table import BLOCK, Array, Kind, Names, Trace
 
 _POSTS = (Kind.SEND, Kind.RECEIVE, Kind.COLLECTIVE)
@@ -23,11 +24,8 @@ def translate(logs: Sequence[RankLog], **tables: Any) -> Trace:
         calls["completed_by"][calls["completed_by"] >= 0] += first
         blocks["row"] += first
     columns = {name: np.concatenate([calls.pop(name) for calls, _ in ranks]) for name in list(ranks[0][0])}
-    origin_ns = columns["start_ns"].min()
-    columns["start_ns"] -= origin_ns
-    columns["end_ns"] -= origin_ns
     completed_by = columns.pop("completed_by")
-    return assemble(
+    return assemble_recording(
         first_call,
         columns,
         completed_by,
@@ -64,7 +62,7 @@ class _SharedTables:
 
 
 def _rank_calls(log: RankLog, shared: _SharedTables) -> tuple[dict[str, Array], Array]:
-    """A rank's calls with the work between them, and its MPI_Alltoallv blocks."""
+    """A rank's calls and marks, and its MPI_Alltoallv blocks."""
     events = log.events()
     is_timed = events["kind"] <= Event.ITERATION
     # The details of a call follow it.
@@ -73,28 +71,16 @@ def _rank_calls(log: RankLog, shared: _SharedTables) -> tuple[dict[str, Array], 
     _address_by_world_rank(events, owner, log, shared)
     completed_by[~np.isin(events["kind"], _POSTS)] = -1
 
-    # Each timed event gives two entries, the work before it and itself. Marks and work of no length then drop out.
-    timed, timed_at = events[is_timed], np.cumsum(is_timed) - 1
-    work_start_ns = np.concatenate([timed["start_ns"][:1], timed["end_ns"][:-1]])
-    kept = np.column_stack([timed["start_ns"] > work_start_ns, timed["kind"] < Event.MARK])
-    entry_of = (np.cumsum(kept)[1::2] - 1)[timed_at]
-    call_codes = np.array([0, *(shared.calls[_plain(name)] for name in log.notes["call"])])
-    region, iteration = _regions(timed, log, shared), _iterations(timed)
-    pairs: dict[str, tuple[Any, Array]] = {
-        "kind": (Kind.WORK, timed["kind"]),
-        "call": (0, call_codes[timed["call"]]),
-        "region": (region, region),
-        "iteration": (iteration, iteration),
-        "peer": (-1, timed["peer"]),
-        "tag": (0, timed["tag"]),
-        "communicator": (0, timed["communicator"]),
-        "size_bytes": (0, timed["size_bytes"]),
-        "start_ns": (work_start_ns, timed["start_ns"]),
-        "end_ns": (timed["start_ns"], timed["end_ns"]),
-        "completed_by": (-1, np.where(completed_by < 0, -1, entry_of[completed_by])[is_timed]),
+    timed, entry_of = events[is_timed], np.cumsum(is_timed) - 1
+    call_codes = np.array([0, *(shared.calls[_plain(name)] for name in log.notes["call"])], np.int16)
+    calls = {
+        "kind": np.where(timed["kind"] < Event.MARK, timed["kind"], MARK),
+        "call": call_codes[timed["call"]],
+        "region": _regions(timed, log, shared),
+        "iteration": _iterations(timed),
+        "completed_by": np.where(completed_by < 0, -1, entry_of[completed_by])[is_timed],
+        **{name: timed[name] for name in ("peer", "tag", "communicator", "size_bytes", "start_ns", "end_ns")},
     }
-    calls = {name: np.column_stack(np.broadcast_arrays(*pair))[kept] for name, pair in pairs.items()}
-    calls["duration_ns"] = np.where(calls["kind"] == Kind.WORK, calls["end_ns"] - calls["start_ns"], 0)
 
     is_block = events["kind"] == Event.BLOCK
     blocks = np.empty(np.count_nonzero(is_block), BLOCK)
