@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tarfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -33,11 +34,17 @@ def cli(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def sample_traces(tmp_path_factory):
-    archive = Path(__file__).parents[2] / "shared" / "data" / "sample-traces.tar.xz"
-    if not archive.exists():
-        pytest.skip("the public sample traces are not beside the checkout")
-    folder = tmp_path_factory.mktemp("samples")
-    with tarfile.open(archive) as tar:
-        tar.extractall(folder, filter="data")
-    return folder / "sample-traces"
+def public_data(tmp_path_factory):
+    """Gives the folder of one set of public measurements, by name."""
+    folder = tmp_path_factory.mktemp("public")
+
+    @cache
+    def unpack(name):
+        archive = Path(__file__).parents[2] / "shared" / "data" / f"{name}.tar.xz"
+        if not archive.exists():
+            pytest.skip("the public measurements are not beside the checkout")
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter="data")
+        return folder / name
+
+    return unpack

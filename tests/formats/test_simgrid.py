@@ -132,8 +132,8 @@ def test_bad_input_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
-def test_simgrid_s_own_examples(sample_traces, tmp_path):
-    folder = sample_traces / "simgrid-ti-simgrid"
+def test_simgrid_s_own_examples(public_data, tmp_path):
+    folder = public_data("sample-traces") / "simgrid-ti-simgrid"
     for path in folder.glob("replay/actions_*.txt"):
         assert predict(load_trace(path), machine()).predicted.run_s > 0
     two_files = read(tmp_path, "\n".join(str(folder / "replay" / f"actions{rank}.txt") for rank in range(2)))
