@@ -1,5 +1,6 @@
 """The mini-apps by name."""
 
+import math
 import re
 
 from rankcast.apps.base import App
@@ -8,6 +9,7 @@ from rankcast.apps.grid import Shape
 from rankcast.apps.jacobi import Jacobi2D, OverlappingJacobi2D
 from rankcast.apps.sketch import Sketch
 from rankcast.apps.wavefront import Wavefront
+from rankcast.calls import OPERATIONS
 from rankcast.errors import RankcastError
 from rankcast.trace.table import Trace
 
@@ -33,12 +35,32 @@ def find_app(name: str, block: str | None) -> tuple[type[App], Shape]:
     return app, tuple(map(int, sides))
 
 
-def skeleton(app: str, ranks: int, iterations: int, block: str | None = None) -> Trace:
-    """A generated trace of a mini-app, with its work in flops and bytes."""
+def skeleton(app: str, ranks: int, iterations: int, block: str | None = None, size_bytes: int | None = None) -> Trace:
+    """A generated trace: of a mini-app, with its work in flops and bytes, or of a loop around one collective."""
     if iterations < 1:
         raise RankcastError(f"a skeleton needs at least 1 iteration, not {iterations}")
-    app_type, cells = find_app(app, block)
-    sketch = Sketch(ranks)
-    app_type.sketch(sketch, cells)
-    provenance = {"origin": "generated", "app": app, "block": "x".join(map(str, cells))}
+    sketch, app = Sketch(ranks), app.lower()
+    if app in OPERATIONS:
+        size: dict[str, object] = {"size_bytes": _sketch_collective(sketch, app, block, size_bytes)}
+    elif app not in APPS:
+        raise RankcastError(f"no skeleton '{app}'; choose from {', '.join([*APPS, *OPERATIONS])}")
+    elif size_bytes is not None:
+        raise RankcastError(f"{app} takes a block of cells; only a collective takes bytes")
+    else:
+        app_type, cells = find_app(app, block)
+        app_type.sketch(sketch, cells)
+        size = {"block": "x".join(map(str, cells))}
+    provenance = {"origin": "generated", "app": app, **size}
     return sketch.repeat(iterations, provenance=provenance, source=f"the {app} skeleton")
+
+
+def _sketch_collective(sketch: Sketch, operation: str, block: str | None, size_bytes: int | None) -> int:
+    """Bytes count as in OSU and IMB: one rank's block, but the whole vector of a reduce_scatter."""
+    if operation == "barrier":
+        size_bytes = 0
+    if block is not None or size_bytes is None or not 0 <= size_bytes <= 2**40:
+        raise RankcastError(f"{operation} takes a number of bytes from 0 to 2^40, and no block of cells")
+    own_bytes = math.ceil(size_bytes / len(sketch.ranks)) if operation == "reduce_scatter" else size_bytes
+    root = 0 if operation in ("bcast", "reduce", "gather", "scatter") else -1
+    sketch.collective(f"MPI_{operation.capitalize()}", own_bytes, root)
+    return size_bytes

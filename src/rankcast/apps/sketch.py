@@ -40,8 +40,8 @@ class Sketch:
     def recv(self, peer: Array, size_bytes: int, tag: int) -> None:
         self._add(Kind.RECEIVE, "MPI_Recv", peer=peer, size_bytes=size_bytes, tag=tag, completed_by=len(self._steps))
 
-    def collective(self, call: str, size_bytes: int) -> None:
-        self._add(Kind.COLLECTIVE, call, size_bytes=size_bytes, completed_by=len(self._steps))
+    def collective(self, call: str, size_bytes: int, root: int = -1) -> None:
+        self._add(Kind.COLLECTIVE, call, peer=root, size_bytes=size_bytes, completed_by=len(self._steps))
 
     def repeat(self, iterations: int, **tables: Any) -> Trace:
         once = self._one_iteration()

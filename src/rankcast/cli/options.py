@@ -15,6 +15,7 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 Region = Annotated[str | None, Option(help="Only this region.")]
 Iterations = Annotated[str | None, Option(metavar="A:B", help="Only the iterations from A up to but without B.")]
 Block = Annotated[str | None, Option(help="The cells of each rank, such as 256x256.")]
+Bytes = Annotated[int | None, Option("--bytes", help="Of a collective, as OSU and IMB count them.")]
 NetworkName = Annotated[str, Option("--network", help="native, tcp, or TCP with a limit such as tcp-1gbit.")]
 Launcher = Annotated[str | None, Option(help="In place of the MPI's mpiexec, such as 'srun -n {ranks}'.")]
 TimeLimit = Annotated[float | None, Option("--time-limit", metavar="SECONDS", help="Stop a job that runs longer.")]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rankcast.trace.table import Trace
     from rankcast.trace.timing import Timing
 
-_APPS = "jacobi2d, jacobi2d-overlap, cg or wavefront."
+_APPS = "jacobi2d, jacobi2d-overlap, cg, wavefront, or a collective such as alltoall."
 
 
 def skeleton(
@@ -23,15 +23,16 @@ def skeleton(
     output: options.Output,
     iterations: int = 10,
     block: options.Block = None,
+    size_bytes: options.Bytes = None,
 ) -> None:
-    """Generate the trace of a mini-app at any rank count.
+    """Generate the trace of a mini-app or of a collective, at any rank count.
 
     Example: rankcast skeleton cg --ranks 4096 --iterations 10 -o cg.parquet
     """
     from rankcast.apps import catalogue
 
     options.check_output(output)
-    _save(catalogue.skeleton(app, ranks, iterations, block), output)
+    _save(catalogue.skeleton(app, ranks, iterations, block, size_bytes), output)
 
 
 def convert(
@@ -94,6 +95,7 @@ def sweep(
     ranks: Annotated[int, Option("--ranks", "-n", help="Of the skeleton.")] = 64,
     iterations: Annotated[int, Option(help="Of the skeleton.")] = 10,
     block: options.Block = None,
+    size_bytes: options.Bytes = None,
     settings: options.Settings = None,
     output: options.OptionalOutput = None,
     json: options.Json = False,
@@ -117,7 +119,7 @@ def sweep(
     machines = {path.stem if stems_differ else str(path): load_machine(path, changes) for path in machine_paths}
 
     def make_skeleton(count: int) -> "Trace":
-        return catalogue.skeleton(str(app), count, iterations, block)
+        return catalogue.skeleton(str(app), count, iterations, block, size_bytes)
 
     if key == "ranks":
         table = sweeps.sweep_ranks(make_skeleton, machines, values)

@@ -86,10 +86,20 @@ class Overhead(Piece):
 Overheads = Annotated[tuple[Overhead, ...], AfterValidator(_ascending)]
 
 
-class CollectiveFactor(Piece):
-    """Multiplies the time that the logarithmic model gives."""
+StepModel = Literal["none", "constant", "linear", "logarithmic"]
+StepSize = Literal["sent", "received", "min", "max", "mean", "2max", "sum"]
 
-    factor: Factor
+
+class CollectiveRule(Piece):
+    """An entry of Dimemas's table: how many steps each phase takes, and what a step carries."""
+
+    fan_in: StepModel = "logarithmic"
+    fan_in_size: StepSize = "sent"
+    fan_out: StepModel = "logarithmic"
+    fan_out_size: StepSize = "received"
+    buses: Count | None = None
+    """How many of a logarithmic step's messages can cross the network at once."""
+    factor: Factor = 1.0
 
 
 class Sharing(Section):
@@ -175,7 +185,7 @@ class Machine(Section):
     memory_bandwidth: tuple[Bandwidth, ...] = ()
     """A socket's total with 1, 2, ... ranks streaming."""
     links: Annotated[dict[Level, Link], Field(min_length=1)]
-    collectives: dict[Operation, Annotated[tuple[CollectiveFactor, ...], AfterValidator(_ascending)]] = {}
+    collectives: dict[Operation, Annotated[tuple[CollectiveRule, ...], AfterValidator(_ascending)]] = {}
     calibration: Calibration | None = None
 
     def level_for(self, level: Level) -> Level | None:

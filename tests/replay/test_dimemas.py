@@ -1,0 +1,54 @@
+"""Times that Dimemas 5.5.0 prints for 1 MiB: a step takes 1.010 ms on the network and 0.101 ms within a node."""
+
+import pytest
+from programs import machine
+
+from rankcast import RankcastError, predict, skeleton
+
+NETWORK = {"latency": "10 us", "bandwidth": "1000 MiB/s"}
+NODE = {"intra_socket": {"latency": "1 us", "bandwidth": "10000 MiB/s"}}
+
+
+def both(model):
+    return {"fan_in": model, "fan_out": model}
+
+
+def predicted_ms(operation, ranks, rules, per_node=1, size_bytes=2**20):
+    on = machine(per_node, NETWORK, links=dict(NODE), collectives={operation: rules})
+    return pytest.approx(1e3 * predict(skeleton(operation, ranks, 1, size_bytes=size_bytes), on).predicted.run_s)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "per_node", "rule", "expected_ms"),
+    [
+        (8, 1, {}, 6.060),
+        (8, 1, {"buses": 2}, 8.080),
+        (8, 1, {"buses": 1}, 14.140),
+        (6, 1, {"buses": 2}, 8.080),
+        (8, 1, both("linear"), 14.140),
+        (8, 1, both("constant"), 2.222),
+        (8, 4, {}, 2.424),
+        (8, 1, {"fan_in_size": "2max", "fan_out": "none"}, 6.030),
+        (8, 1, {"fan_in": "constant", "fan_in_size": "sum", "fan_out": "linear", "fan_out_size": "mean"}, 9.281),
+    ],
+)
+def test_allreduce(ranks, per_node, rule, expected_ms):
+    assert predicted_ms("allreduce", ranks, [rule], per_node) == expected_ms
+
+
+@pytest.mark.parametrize(("size", "mebibytes"), [("sent", 1), ("received", 8), ("min", 1), ("max", 8), ("mean", 4.5)])
+def test_a_gather_s_root_sends_one_block_and_receives_all(size, mebibytes):
+    assert predicted_ms("gather", 8, [{"fan_in_size": size, "fan_out": "none"}]) == 3 * (0.010 + mebibytes)
+
+
+def test_rules_hold_by_size():
+    rules = [{"start": "1 MiB", "factor": 0.5, **both("linear")}]
+    assert predicted_ms("allreduce", 8, rules) == 7.070
+    assert predicted_ms("allreduce", 8, rules, size_bytes=2**19) == 6 * 0.510
+
+
+def test_a_collective_skeleton_counts_bytes_as_the_benchmarks_do():
+    assert skeleton("alltoall", 4, 1, size_bytes=4096).size_bytes.max() == 4096
+    assert skeleton("reduce_scatter", 4, 1, size_bytes=4096).size_bytes.max() == 1024
+    with pytest.raises(RankcastError, match="takes a number of bytes"):
+        skeleton("alltoall", 4, 1)
