@@ -41,6 +41,11 @@ def test_a_gather_s_root_sends_one_block_and_receives_all(size, mebibytes):
     assert predicted_ms("gather", 8, [{"fan_in_size": size, "fan_out": "none"}]) == 3 * (0.010 + mebibytes)
 
 
+def test_in_a_pairwise_exchange_each_rank_meets_every_other():
+    rule = {"fan_in": "pairwise", "fan_in_size": "block", "fan_out": "none"}
+    assert predicted_ms("alltoall", 12, [rule], per_node=4) == 8 * 1.010 + 3 * 0.101
+
+
 def test_rules_hold_by_size():
     rules = [{"start": "1 MiB", "factor": 0.5, **both("linear")}]
     assert predicted_ms("allreduce", 8, rules) == 7.070

@@ -1,4 +1,7 @@
-"""How the measured collectives compare with the logarithmic model on the fitted links."""
+"""For each collective and size, the rule that best extrapolates within the measured runs, scaled to the largest."""
+
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,35 +13,71 @@ from rankcast.machine.placement import place
 from rankcast.replay.collectives import collective_s, spread_of
 
 _SAME_FACTOR = 0.1
+_SIZES_POOLED = 5
+"""A rule is judged on this many neighbouring sizes, since one size has too few runs to tell rules apart."""
+_CANDIDATES: tuple[dict[str, Any], ...] = (
+    {},  # The default comes first, so it wins where nothing tells the rules apart.
+    *(
+        {"fan_in": steps, "fan_in_size": size, "fan_out": "none"}
+        for steps, size in (
+            ("logarithmic", "block"),  # a tree, or recursive doubling
+            ("pairwise", "block"),  # or a ring
+            ("constant", "block"),  # a pipeline
+            ("constant", "max"),  # all blocks through one port
+        )
+    ),
+)
 
 
 def fit_collectives(samples: pd.DataFrame, machine: Machine) -> dict[Operation, tuple[CollectiveRule, ...]]:
-    """From each operation's largest run, which is the nearest to what will be predicted."""
-    factors = {}
+    rules = {}
     for operation in OPERATIONS:
-        own = samples[samples.benchmark == operation]
-        if own.empty:
-            continue
-        ranks, nodes = own.loc[own.ranks.idxmax(), ["ranks", "nodes"]]
-        times_s = typical_s(own, operation, ranks)
+        measured_s = _times_by_run(samples[samples.benchmark == operation], operation)
+        if not measured_s.empty:
+            ratios = [measured_s / _model_s(machine, operation, keys, measured_s) for keys in _CANDIDATES]
+            if fitted := _choose(ratios):
+                rules[operation] = fitted
+    return rules
+
+
+def _times_by_run(samples: pd.DataFrame, operation: Operation) -> pd.DataFrame:
+    """By size and by run, as (nodes, ranks). Runs within a node say nothing of the network, so they yield to others."""
+    if (samples.nodes > 1).any():
+        samples = samples[samples.nodes > 1]
+    times_s = pd.DataFrame({run: typical_s(own, operation) for run, own in samples.groupby(["nodes", "ranks"])})
+    return times_s.where(times_s > 0).dropna(how="all").sort_index()
+
+
+def _model_s(machine: Machine, operation: Operation, keys: dict[str, Any], like: pd.DataFrame) -> pd.DataFrame:
+    variant = machine.model_copy(update={"collectives": {operation: (CollectiveRule(**keys),)}})
+    sizes_bytes = like.index.to_numpy()
+    times_s = {}
+    for nodes, ranks in like.columns:
         placement = place(machine, ranks, [str(rank * nodes // ranks) for rank in range(ranks)])
-        sizes_bytes = times_s.index.to_numpy()
-        model_s = collective_s(
-            machine, operation, spread_of(placement, np.arange(ranks)), sizes_bytes, ranks * sizes_bytes
-        )
-        if model_s.all() and (times_s > 0).any():
-            factors[operation] = _steps((times_s / model_s)[times_s > 0])
-    return factors
+        spread = spread_of(placement, np.arange(ranks))
+        times_s[nodes, ranks] = collective_s(variant, operation, spread, sizes_bytes, ranks * sizes_bytes)
+    return pd.DataFrame(times_s, like.index).replace(0, np.nan)
 
 
-def _steps(ratios: pd.Series) -> tuple[CollectiveRule, ...]:
-    """Neighbouring sizes with nearly the same ratio share a factor."""
-    groups: list[tuple[int, list[float]]] = []
-    previous_size = 0
-    for size, ratio in ratios.items():
-        if groups and abs(ratio / groups[-1][1][0] - 1) < _SAME_FACTOR:
-            groups[-1][1].append(ratio)
+def _choose(ratios: list[pd.DataFrame]) -> tuple[CollectiveRule, ...]:
+    """`ratios` has each candidate's measured over modelled time, which for a good one is the same in every run."""
+    errors = pd.DataFrame(
+        {
+            index: np.log(own).diff(axis=1).abs().mean(axis=1).rolling(_SIZES_POOLED, 1, center=True).mean()
+            for index, own in enumerate(ratios)
+        }
+    )
+    groups: list[tuple[int, int, list[float]]] = []
+    for smaller, size in pairwise([0, *errors.index]):
+        best = int(errors.loc[size].round(6).fillna(np.inf).argmin())
+        if (measured := ratios[best].loc[size].dropna()).empty:
+            continue
+        ratio = measured.iloc[-1]
+        if groups and groups[-1][1] == best and abs(ratio / groups[-1][2][0] - 1) < _SAME_FACTOR:
+            groups[-1][2].append(ratio)
         else:
-            groups.append((max(round((previous_size * size) ** 0.5), previous_size + 1) if groups else 0, [ratio]))
-        previous_size = size
-    return tuple(CollectiveRule(start=start, factor=significant(float(np.median(own)))) for start, own in groups)
+            groups.append((max(round((smaller * size) ** 0.5), smaller + 1) if groups else 0, best, [ratio]))
+    return tuple(
+        CollectiveRule(start=start, factor=significant(float(np.median(own))), **_CANDIDATES[best])
+        for start, best, own in groups
+    )

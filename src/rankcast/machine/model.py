@@ -86,8 +86,8 @@ class Overhead(Piece):
 Overheads = Annotated[tuple[Overhead, ...], AfterValidator(_ascending)]
 
 
-StepModel = Literal["none", "constant", "linear", "logarithmic"]
-StepSize = Literal["sent", "received", "min", "max", "mean", "2max", "sum"]
+StepModel = Literal["none", "constant", "linear", "logarithmic", "pairwise"]
+StepSize = Literal["sent", "received", "min", "max", "mean", "2max", "sum", "block"]
 
 
 class CollectiveRule(Piece):

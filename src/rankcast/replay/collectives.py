@@ -45,39 +45,44 @@ def spread_of(placement: Placement, members: Array) -> Spread:
 
 def collective_s(machine: Machine, operation: Operation, spread: Spread, one_bytes: Array, all_bytes: Array) -> Array:
     blocks = {"none": np.zeros_like(one_bytes), "one": one_bytes, "all": all_bytes}
-    sent_bytes, received_bytes = (blocks[which] for which in _SENT_AND_RECEIVED[operation])
+    step_bytes = _step_sizes(one_bytes, *(blocks[which] for which in _SENT_AND_RECEIVED[operation]))
     total_s = np.zeros(len(one_bytes))
     rules = (CollectiveRule(), *machine.collectives.get(operation, ()))
     rule_of = np.searchsorted([rule.start for rule in rules], one_bytes, side="right") - 1
     for index in np.unique(rule_of):
         own = rule_of == index
-        total_s[own] = _rule_s(machine, rules[index], spread, sent_bytes[own], received_bytes[own])
+        total_s[own] = _rule_s(
+            machine, rules[index], spread, {size: values[own] for size, values in step_bytes.items()}
+        )
     return total_s
 
 
-def _rule_s(machine: Machine, rule: CollectiveRule, spread: Spread, sent_bytes: Array, received_bytes: Array) -> Array:
-    total_s = np.zeros(len(sent_bytes))
+def _rule_s(machine: Machine, rule: CollectiveRule, spread: Spread, step_bytes: dict[StepSize, Array]) -> Array:
+    total_s = np.zeros(len(step_bytes["block"]))
     for model, size in ((rule.fan_in, rule.fan_in_size), (rule.fan_out, rule.fan_out_size)):
+        # In a pairwise exchange a rank meets each rank of another node, not just one.
+        partners_a_node = spread.most_on_a_node if model == "pairwise" else 1
         steps: dict[Level, int] = {
-            "inter_node": _count_steps(model, spread.nodes, rule.buses) if spread.nodes > 1 else 0,
+            "inter_node": partners_a_node * _count_steps(model, spread.nodes, rule.buses) if spread.nodes > 1 else 0,
             spread.level_in_node: _count_steps(model, spread.most_on_a_node, None),
         }
         for level, count in steps.items():
             if count and (link_level := machine.level_for(level)):
-                total_s += count * machine.links[link_level].sustained_s(_step_bytes(size, sent_bytes, received_bytes))
+                total_s += count * machine.links[link_level].sustained_s(step_bytes[size])
     return rule.factor * total_s
 
 
 def _count_steps(model: StepModel, members: int, buses: int | None) -> int:
     if model != "logarithmic":
-        return {"none": 0, "constant": 1, "linear": members - 1}[model]
+        return {"none": 0, "constant": 1, "linear": members - 1, "pairwise": members - 1}[model]
     # The messages of each level of a binomial tree.
     messages = (math.ceil((members - 2**level) / 2 ** (level + 1)) for level in range((members - 1).bit_length()))
     return sum(math.ceil(count / (buses or count)) for count in messages)
 
 
-def _step_bytes(size: StepSize, sent_bytes: Array, received_bytes: Array) -> Array:
+def _step_sizes(block_bytes: Array, sent_bytes: Array, received_bytes: Array) -> dict[StepSize, Array]:
     return {
+        "block": block_bytes,
         "sent": sent_bytes,
         "received": received_bytes,
         "min": np.minimum(sent_bytes, received_bytes),
@@ -85,7 +90,7 @@ def _step_bytes(size: StepSize, sent_bytes: Array, received_bytes: Array) -> Arr
         "mean": (sent_bytes + received_bytes) // 2,
         "2max": 2 * np.maximum(sent_bytes, received_bytes),
         "sum": sent_bytes + received_bytes,
-    }[size]
+    }
 
 
 def instance_costs_s(trace: Trace, matching: Matching, machine: Machine, placement: Placement) -> Array:
