@@ -1,14 +1,22 @@
-"""The microbenchmarks' samples as CSV. docs/formats.md describes the columns."""
+"""Benchmarks' samples, from rankcast's CSV or from other suites' output. docs/formats.md describes the columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
-from rankcast.calls import OPERATIONS
 from rankcast.errors import RankcastError
-from rankcast.files import PathLike
+from rankcast.files import PathLike, read_text
+from rankcast.formats.benchmarks.layout import COLLECTIVES, Layout, split_layout, stated_layout
+from rankcast.formats.benchmarks.reader import read_tables, recognises, rows_of
+from rankcast.formats.benchmarks.table import Buffers, Table, Warn, python_warning
 from rankcast.formats.tables import numbers, read_table
 from rankcast.machine.model import LEVELS
 
 FORMAT = 1
+_FILES_NAMED = 3
 SYSTEM_COLUMNS = ("network", "cpu", "mpi", "date", "rankcast")
 _LEAST = {
     "format": 1,
@@ -38,6 +46,8 @@ _BENCHMARKS = (
     *(
         "pingpong",
         "exchange",
+        "stream",
+        "stream_exchange",
         "paced",
         "early_send",
         "receiver_delay",
@@ -46,21 +56,92 @@ _BENCHMARKS = (
         "overlap_post",
         "overlap_wait",
     ),
-    *("triad", "flops", *OPERATIONS),
+    *("triad", "flops", *COLLECTIVES),
 )
 
 
-def load_measurements(*paths: PathLike) -> pd.DataFrame:
-    """The samples of all files, whose launches are numbered apart."""
+def load_measurements(
+    *paths: PathLike,
+    ranks_per_node: int | None = None,
+    ranks: int | None = None,
+    nodes: int | None = None,
+    buffers: Buffers | None = None,
+    warn: Warn = python_warning,
+) -> pd.DataFrame:
+    """The samples of all files, whose launches are numbered apart.
+
+    The counts describe the jobs of OSU and IMB files that don't state them; `FILE@2x16` is one file's nodes and
+    ranks a node. Of host and GPU buffers, `buffers` are kept: by default the host's, if there are any.
+    """
+    options = Layout(ranks, nodes, ranks_per_node)
+    files_by_warning: dict[str, dict[Path, None]] = defaultdict(dict)
+
+    def note(path: Path, warning: str) -> None:
+        files_by_warning[warning][path] = None
+
+    files = [(path, own, read_text(path)) for path, own in map(split_layout, paths)]
+    tables = {
+        path: list(read_tables(text, path.name, partial(note, path))) for path, _, text in files if recognises(text)
+    }
+    has_host = any(path not in tables for path, _, _ in files) or any(
+        table.buffers == "host" for own in tables.values() for table in own
+    )
+    kept = buffers or ("host" if has_host else "gpu")
     frames, launches = [], 0
-    for path in paths:
-        frame = _read(path)
-        frames.append(frame.assign(launch=frame.launch + launches))
-        launches += frame.launch.max() + 1
-    return pd.concat(frames, ignore_index=True)
+    try:
+        for path, own, text in files:
+            if path in tables:
+                frame = _convert(path, tables[path], kept, own, stated_layout(text), options, partial(note, path))
+            else:
+                frame = _read(path)
+                if kept == "gpu":
+                    note(path, "skipped: rankcast's own measurements are of host buffers")
+                    continue
+            if len(frame):
+                frames.append(frame.assign(launch=frame.launch + launches))
+                launches += frame.launch.max() + 1
+    finally:
+        for warning, (first, *others) in files_by_warning.items():
+            warn(f"{first}{f' and {len(others):,} more' if others else ''}: {warning}")
+    if not frames:
+        raise RankcastError(f"{name_files(paths)}: no measurements that rankcast can use")
+    samples = pd.concat(frames, ignore_index=True)
+    return samples.assign(buffers=kept) if kept == "gpu" else samples
+
+
+def name_files(paths: Sequence[PathLike]) -> str:
+    more = f" and {len(paths) - _FILES_NAMED:,} more" if len(paths) > _FILES_NAMED else ""
+    return ", ".join(map(str, paths[:_FILES_NAMED])) + more
+
+
+def _convert(
+    path: Path,
+    tables: list[Table],
+    buffers: Buffers,
+    own: Layout | None,
+    stated: Layout | None,
+    options: Layout,
+    warn: Warn,
+) -> pd.DataFrame:
+    """Each table counts as a launch."""
+    rows = []
+    for launch, table in enumerate(tables):
+        if table.buffers != buffers:
+            warn(f"skipped {table.title} on {table.buffers} buffers; --buffers {table.buffers} fits those instead")
+            continue
+        try:
+            rows += [row | {"launch": launch} for row in rows_of(table, own, stated, options, warn)]
+        except RankcastError as error:
+            raise RankcastError(f"{path}: {error}") from error
+    frame = pd.DataFrame(rows).assign(format=FORMAT, flops=0, sockets_per_node=1)
+    return frame.reindex(columns=COLUMNS, fill_value="")
 
 
 def _read(path: PathLike) -> pd.DataFrame:
+    if "time_s" not in read_text(path).lower().replace(" ", "_"):
+        raise RankcastError(
+            f"{path}: neither a CSV file with a column time_s nor the output of OSU, IMB or nccl-tests with its titles"
+        )
     frame = read_table(path, _REQUIRED).reindex(columns=COLUMNS, fill_value="")
     for column, least in _LEAST.items():
         frame[column] = numbers(path, frame[column], least, whole=True)
@@ -74,6 +155,6 @@ def _read(path: PathLike) -> pd.DataFrame:
                 f"{path}, line {unknown.index[0]}: no {column} {unknown.iloc[0]!r}; choose from {', '.join(known)}"
             )
     # Some are the difference of two times, which noise can take below zero.
-    if len(timeless := frame.index[(frame.time_s <= 0) & ~frame.benchmark.isin(["overlap", *OPERATIONS])]):
+    if len(timeless := frame.index[(frame.time_s <= 0) & ~frame.benchmark.isin(["overlap", *COLLECTIVES])]):
         raise RankcastError(f"{path}, line {timeless[0]}: time_s must be above zero; was the column rounded?")
     return frame

@@ -1,0 +1,1 @@
+"""The output of the OSU, Intel and NCCL benchmarks, as jobs write it."""
