@@ -1,7 +1,7 @@
 """The commands that measure a machine or a program."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -41,25 +41,43 @@ def bench(
 
 
 def fit(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Measurements from rankcast bench.")],
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="From rankcast bench, OSU, IMB or nccl-tests. FILE@2x16 says that its job had 2 nodes of 16 ranks.",
+        ),
+    ],
     output: options.Output,
+    ranks_per_node: Annotated[int | None, Option(help="Of the jobs whose files don't say.")] = None,
+    ranks: Annotated[int | None, Option("--ranks", "-n", help="Of the jobs whose files don't say.")] = None,
+    nodes: Annotated[int | None, Option(help="That each of those jobs spread its ranks over.")] = None,
+    buffers: Annotated[Literal["host", "gpu"] | None, Option(help="Which to fit. By default the host's.")] = None,
     figure: Annotated[bool, Option(help="Draw the fit beside the machine file, as NAME-fit.png.")] = True,
     json: options.Json = False,
 ) -> None:
     """Fit a machine file to measurements.
 
     Example: rankcast fit measurements.csv -o machine.yaml
+
+    Or: rankcast fit osu_latency.out@2x1 osu_allreduce.out@4x32 -o machine.yaml
     """
     from rankcast.fit.machine import fit_machine
-    from rankcast.formats.measurements import load_measurements
+    from rankcast.formats.benchmarks.layout import split_layout
+    from rankcast.formats.measurements import load_measurements, name_files
     from rankcast.machine.storage import save_machine
 
-    options.check_output(output, *files)
-    samples = load_measurements(*files)
+    def tell(warning: str) -> None:
+        warn([warning])
+
+    options.check_output(output, *(split_layout(file)[0] for file in files))
+    samples = load_measurements(
+        *files, ranks_per_node=ranks_per_node, ranks=ranks, nodes=nodes, buffers=buffers, warn=tell
+    )
     try:
-        machine = fit_machine(samples)
+        machine = fit_machine(samples, tell)
     except RankcastError as error:
-        raise RankcastError(f"{', '.join(map(str, files))}: {error}") from error
+        raise RankcastError(f"{name_files(files)}: {error}") from error
     save_machine(machine, output)
     if figure:
         from rankcast.fit.curves import fit_curves

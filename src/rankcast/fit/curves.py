@@ -4,6 +4,7 @@ import pandas as pd
 
 from rankcast.fit.machine import memory_bandwidths
 from rankcast.fit.samples import typical_s
+from rankcast.fit.sharing import streamed_rates
 from rankcast.machine.model import Machine, overhead_s
 
 
@@ -33,7 +34,7 @@ def fit_curves(samples: pd.DataFrame, machine: Machine) -> pd.DataFrame:
         )
         if link.sharing:
             totals = [link.bandwidth * share for share in link.sharing.capacity]
-            add(level, "sharing", pd.Series(float("nan"), range(1, len(totals) + 1)), totals)
+            add(level, "sharing", streamed_rates(own, level).reindex(range(1, len(totals) + 1)), totals)
     if machine.memory_bandwidth:
         users = range(1, len(machine.memory_bandwidth) + 1)
         add("socket", "memory", memory_bandwidths(samples).reindex(users), machine.memory_bandwidth)

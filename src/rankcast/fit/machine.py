@@ -7,22 +7,28 @@ import pandas as pd
 
 from rankcast.errors import RankcastError
 from rankcast.fit.collectives import fit_collectives
+from rankcast.fit.gaps import gaps
 from rankcast.fit.links import fit_link
 from rankcast.fit.samples import significant, typical_s
 from rankcast.fit.sharing import every_count
+from rankcast.formats.benchmarks.table import Warn, python_warning
 from rankcast.formats.measurements import SYSTEM_COLUMNS
 from rankcast.machine.model import LEVELS, Calibration, Level, Machine
 
 _COVERAGE = 0.9
 
 
-def fit_machine(samples: pd.DataFrame) -> Machine:
-    if samples.network.nunique() > 1:
-        raise RankcastError(f"the measurements mix the networks {', '.join(samples.network.unique())}; fit each alone")
-    pingpongs = samples[samples.benchmark == "pingpong"]
+def fit_machine(samples: pd.DataFrame, warn: Warn = python_warning) -> Machine:
+    """`warn` is told what the samples could not settle, and which of them went unused."""
+    if len(networks := _stated(samples, "network")) > 1:
+        raise RankcastError(f"the measurements mix the networks {', '.join(networks)}; fit each alone")
+    pingpongs = samples[(samples.benchmark == "pingpong") & (samples.ranks == 2)]
     by_level = {level: samples[samples.level == level] for level in LEVELS if (pingpongs.level == level).any()}
     if not by_level:
-        raise RankcastError("the measurements have no pingpong rows")
+        raise RankcastError(
+            f"no link can be fitted: the measurements have no pingpong rows of one pair, only "
+            f"{', '.join(samples.benchmark.unique())}; add the output of osu_latency, IMB's PingPong or rankcast bench"
+        )
     keys: dict[str, Any] = {
         "format": 1,
         "ranks_per_node": int(samples.ranks_per_node.max()),
@@ -39,8 +45,13 @@ def fit_machine(samples: pd.DataFrame) -> Machine:
         work_noise=significant(_work_noise(samples), 2),
         largest_message=int(pingpongs.size_bytes.max()),
         ranks=int(samples.ranks.max()),
-        fitted_on={column: str(samples[column].iloc[0]) for column in SYSTEM_COLUMNS if samples[column].iloc[0]},
+        fitted_on={
+            column: stated[0] for column in (*SYSTEM_COLUMNS, "buffers") if (stated := _stated(samples, column))
+        },
     )
+    for gap in gaps(samples, Machine(**keys)):
+        warn(gap)
+    samples = samples[samples.level.map(Machine(**keys).level_for).notna()]
     return Machine(**keys, collectives=fit_collectives(samples, Machine(**keys)), calibration=calibration)
 
 
@@ -53,10 +64,15 @@ def memory_bandwidths(samples: pd.DataFrame) -> pd.Series:
     return pd.Series(totals, dtype=float).sort_index()
 
 
+def _stated(samples: pd.DataFrame, column: str) -> list[str]:
+    return [str(value) for value in samples[column].unique() if value] if column in samples else []
+
+
 def _held_out_errors(samples: pd.DataFrame, level: Level) -> np.ndarray[Any, Any]:
     """Each launch against a fit to the others. A single launch is split by size instead."""
     is_tested = (samples.benchmark == "pingpong") & (samples.ranks == 2)
-    if samples.launch[is_tested].nunique() > 1:
+    # A launch that was cut short may leave too little to fit.
+    if (samples[is_tested].groupby("launch").size_bytes.nunique() > 1).sum() > 1:
         folds = samples.launch
     else:
         sizes_bytes = np.unique(samples.size_bytes[is_tested])

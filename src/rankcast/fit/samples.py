@@ -18,6 +18,11 @@ def typical_s(samples: pd.DataFrame, benchmark: str, ranks: int | None = None) -
     return chosen[(chosen.time_s - middle_s).abs() <= middle_s.abs()].groupby("size_bytes").time_s.mean()
 
 
+def has_own(samples: pd.DataFrame) -> bool:
+    """Whether some are from rankcast's benchmarks. Other suites name no network and measure no overlap."""
+    return bool(((samples.network != "") | (samples.benchmark == "overlap")).any())
+
+
 def standard_error_s(samples: pd.DataFrame, benchmark: str) -> pd.Series:
     """Of `typical_s`, from the quartiles, which outliers don't move."""
     by_size = samples[samples.benchmark == benchmark].groupby("size_bytes").time_s

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rankcast.fit.samples import significant, typical_s
+from rankcast.fit.samples import has_own, significant, typical_s
 from rankcast.machine.model import Level, Link, Sharing, overhead_s
 
+PAIR_TESTS = ("pingpong", "exchange", "stream", "stream_exchange")
+LARGE_BYTES = 2**16
+"""Below this, a message's time is mostly not that of its bytes."""
 _SIZES_COMPARED = 3
 _MIDWAY = 1.5
 """Between a time that stays the same and one that doubles."""
@@ -49,8 +52,12 @@ def fit_bucket(steady_s: pd.Series, paced_s: pd.Series) -> Bucket | None:
     return Bucket(rate, int(significant(burst_bytes / 1024) * 1024), unhindered_s[unhindered_s.index <= burst_bytes])
 
 
-def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
+def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing | None:
     """The total rate against the number of transfers, at the sizes where one transfer is fastest."""
+    # One pair can fill a node's port, but says nothing of what its memory can carry.
+    is_one_pair = samples.ranks[samples.benchmark.isin(PAIR_TESTS)].max() == 2
+    if level != "inter_node" and is_one_pair and not has_own(samples):
+        return None
     sizes_bytes = typical_s(samples, "pingpong", 2).index.to_numpy()
     sizes_bytes = sizes_bytes[np.argsort(sizes_bytes / link.one_way_s(sizes_bytes))[-_SIZES_COMPARED:]]
 
@@ -59,6 +66,10 @@ def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
 
     cores_s = overhead_s(link.send_overhead, sizes_bytes) + overhead_s(link.receive_overhead, sizes_bytes)
     is_half = (times_s("exchange", 2) / np.maximum(link.one_way_s(sizes_bytes), cores_s)).median() > _MIDWAY
+    if not (samples.benchmark == "exchange").any():
+        one_way, both_ways = _peak_rates(samples, "stream"), _peak_rates(samples, "stream_exchange")
+        slowdowns = (one_way / both_ways).dropna()
+        is_half = len(slowdowns) > 0 and slowdowns.iloc[-1] > _MIDWAY
 
     runs = {ranks // 2: ("pingpong", ranks) for ranks in samples.ranks[samples.benchmark == "pingpong"].unique()}
     if is_half or level != "inter_node":
@@ -67,10 +78,34 @@ def fit_sharing(samples: pd.DataFrame, link: Link, level: Level) -> Sharing:
         transfers: (transfers * sizes_bytes / (times_s(*run) - link.latency)).median() / link.bandwidth
         for transfers, run in runs.items()
     }
+    streamed = streamed_rates(samples, level) / link.bandwidth
     return Sharing(
-        capacity=every_count(pd.Series(totals | {1: 1.0}).dropna()),
+        capacity=every_count(pd.Series(totals | {1: 1.0}).dropna().combine_first(streamed)),
         duplex="half" if is_half and level == "inter_node" else "full",
     )
+
+
+def streamed_rates(samples: pd.DataFrame, level: Level) -> pd.Series:
+    """The total in bytes a second that the bandwidth tests reached, by the number of transfers."""
+    one_way, both_ways = _peak_rates(samples, "stream"), _peak_rates(samples, "stream_exchange")
+    totals = {}
+    if level != "inter_node":
+        totals = {ranks: ranks * rate for ranks, rate in both_ways.items()}
+    # Even one pair has a whole window of messages under way. Two pairs, if they ran, come later and replace it.
+    totals |= {max(ranks // 2, 2): ranks // 2 * rate for ranks, rate in one_way.items()}
+    if not totals:
+        totals = {max(ranks // 2, 2): ranks // 2 * rate for ranks, rate in both_ways.items()}
+    return pd.Series(list(totals.values()), pd.Index(totals, dtype=int), dtype=float).sort_index()
+
+
+def _peak_rates(samples: pd.DataFrame, benchmark: str) -> pd.Series:
+    """One sender's bytes a second at its best sizes, by the number of ranks. Small messages alone don't show it."""
+    rates = {}
+    for ranks in samples.ranks[samples.benchmark == benchmark].unique():
+        times_s = typical_s(samples, benchmark, ranks)
+        if times_s.index.max() >= LARGE_BYTES:
+            rates[ranks] = (times_s.index / times_s).nlargest(_SIZES_COMPARED).median()
+    return pd.Series(rates, dtype=float).sort_index()
 
 
 def every_count(totals: pd.Series) -> tuple[float, ...]:

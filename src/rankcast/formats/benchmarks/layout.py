@@ -51,10 +51,10 @@ def stated_layout(text: str) -> Layout | None:
     """From Flux's task map, or from a job script's lines 'Nodes = 2' and 'Processes = 256', if they tell of one job."""
     jobs = {
         (int(nodes) * int(each), int(nodes))
-        for nodes, each in re.findall(r'"taskmap":\{"version":1,"map":\[\[0,(\d{1,5}),(\d{1,4}),1\]\]', text)
+        for nodes, each in re.findall(r'"taskmap":\{"version":1,"map":\[\[0,([1-9]\d{0,4}),([1-9]\d{0,3}),1\]\]', text)
     }
     node_counts, rank_counts = (
-        re.findall(rf"(?im)^[=# ]*{name} *[=:] *(\d{{1,7}})\s*$", text) for name in ("nodes", "processes")
+        re.findall(rf"(?im)^[=# ]*{name} *[=:] *([1-9]\d{{0,6}})\s*$", text) for name in ("nodes", "processes")
     )
     jobs |= {(int(ranks), int(nodes)) for ranks in rank_counts for nodes in node_counts}
     return Layout(*jobs.pop()) if len(jobs) == 1 else None
@@ -128,5 +128,5 @@ def _pairs_on_one_link(homes: Sequence[object]) -> tuple[int, int]:
     links = Counter(zip(homes[:half], homes[half:], strict=False))
     crosses = {one != other for one, other in links}
     if len(crosses) > 1:
-        raise Skipped("some of its pairs lay within a node and others across nodes")
+        raise Skipped(f"of {half} pairs, some lay within a node and others across nodes")
     return 2 * max(links.values()), 2 if crosses.pop() else 1
