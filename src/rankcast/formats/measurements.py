@@ -79,7 +79,7 @@ def load_measurements(
     def note(path: Path, warning: str) -> None:
         files_by_warning[warning][path] = None
 
-    files = [(path, own, read_text(path)) for path, own in map(split_layout, paths)]
+    files = [(path, own, read_text(path).replace("\xa0", " ")) for path, own in map(split_layout, paths)]
     tables = {
         path: list(read_tables(text, path.name, partial(note, path))) for path, _, text in files if recognises(text)
     }
