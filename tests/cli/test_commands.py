@@ -62,3 +62,19 @@ def test_an_input_is_never_overwritten(cli, machine_file):
     before = machine_file.read_text()
     assert "also an input" in cli("replay", "t", "--machine", machine_file, "-o", machine_file, succeeds=False).stderr
     assert machine_file.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("data", "pattern", "ranks"), [("sample-traces", "**/ping-pong-otf2/*.otf2", 2), ("epoch", "**/*4proc.prv*", 4)]
+)
+def test_recordings_are_recognised(cli, machine_file, public_data, data, pattern, ranks):
+    (path,) = public_data(data).glob(pattern)
+    assert json.loads(cli("replay", path, "--machine", machine_file, "--json").stdout)["ranks"] == ranks
+
+
+def test_a_recording_s_clocks_are_aligned_and_its_gaps_named(cli, machine_file, public_data):
+    (path,) = public_data("minife").glob("**/n8.meta")
+    result = json.loads(cli("replay", path, "--machine", machine_file, "--json").stdout)
+    # The run is nearly all work, and its two nodes' clocks lie as far apart as it is long.
+    assert result["measured_s"] == pytest.approx(result["predicted_s"], rel=0.2)
+    assert "recording was off" in result["warnings"][0]

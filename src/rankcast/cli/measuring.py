@@ -1,7 +1,9 @@
 """The commands that measure a machine or a program."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -9,6 +11,9 @@ from rankcast.cli import options
 from rankcast.cli.printing import duration, percent, print_json, print_table, say, warn
 from rankcast.errors import RankcastError
 from rankcast.units import BANDWIDTH, SIZE, format_size
+
+if TYPE_CHECKING:
+    from rankcast.machine.model import CollectiveRule
 
 
 def bench(
@@ -101,10 +106,26 @@ def fit(
             for level, link in machine.links.items()
         ],
     )
+    if machine.collectives:
+        print()
+        print_table(
+            ["collective", "steps × size, by block"],
+            [(name, _choices(rules)) for name, rules in machine.collectives.items()],
+        )
+        print()
     if machine.calibration:
         print(
             f"90% of held-out ping-pong times lie within {percent(machine.calibration.message_error, '.0')} of the fit."
         )
+
+
+def _choices(rules: Sequence["CollectiveRule"]) -> str:
+    """The rules that a fit chose, without their factors."""
+
+    def form(rule: "CollectiveRule") -> str:
+        return f"{rule.fan_in} × {rule.fan_in_size}" if rule.fan_out == "none" else "default"
+
+    return ", ".join(f"{name} from {format_size(next(own).start)}" for name, own in groupby(rules, form))
 
 
 def trace(

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from rankcast.errors import RankcastError
 
-TracePath = Annotated[Path, Argument(metavar="TRACE", help="A rankcast trace, or a SimGrid list or action file.")]
+TracePath = Annotated[Path, Argument(metavar="TRACE", help="A trace: rankcast's, OTF2, DUMPI, Paraver or SimGrid.")]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 OptionalOutput = Annotated[Path | None, Option("--output", "-o", help="Also write the table as CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]

@@ -11,6 +11,7 @@ from rankcast.fit.samples import significant, typical_s
 from rankcast.machine.model import CollectiveRule, Machine
 from rankcast.machine.placement import place
 from rankcast.replay.collectives import collective_s, spread_of
+from rankcast.trace.table import Array
 
 _SAME_FACTOR = 0.1
 _SIZES_POOLED = 5
@@ -34,10 +35,22 @@ def fit_collectives(samples: pd.DataFrame, machine: Machine) -> dict[Operation, 
     for operation in OPERATIONS:
         measured_s = _times_by_run(samples[samples.benchmark == operation], operation)
         if not measured_s.empty:
-            ratios = [measured_s / _model_s(machine, operation, keys, measured_s) for keys in _CANDIDATES]
+            variants = ({"collectives": {operation: (CollectiveRule(**keys),)}} for keys in _CANDIDATES)
+            ratios = [_over_model(measured_s, machine.model_copy(update=variant), operation) for variant in variants]
             if fitted := _choose(ratios):
                 rules[operation] = fitted
     return rules
+
+
+def errors_per_doubling(samples: pd.DataFrame, machine: Machine) -> Array:
+    """How far the machine's rules miss each run, given the next smaller one."""
+    errors = [np.empty(0)]
+    for operation in machine.collectives:
+        ratios = _over_model(_times_by_run(samples[samples.benchmark == operation], operation), machine, operation)
+        doublings = np.diff(np.log2([ranks for _, ranks in ratios.columns]))
+        misses = np.abs(np.diff(np.log(ratios.to_numpy()), axis=1))[:, doublings > 0] / doublings[doublings > 0]
+        errors.append(np.expm1(misses[np.isfinite(misses)]))
+    return np.concatenate(errors)
 
 
 def _times_by_run(samples: pd.DataFrame, operation: Operation) -> pd.DataFrame:
@@ -48,15 +61,14 @@ def _times_by_run(samples: pd.DataFrame, operation: Operation) -> pd.DataFrame:
     return times_s.where(times_s > 0).dropna(how="all").sort_index()
 
 
-def _model_s(machine: Machine, operation: Operation, keys: dict[str, Any], like: pd.DataFrame) -> pd.DataFrame:
-    variant = machine.model_copy(update={"collectives": {operation: (CollectiveRule(**keys),)}})
-    sizes_bytes = like.index.to_numpy()
-    times_s = {}
-    for nodes, ranks in like.columns:
+def _over_model(measured_s: pd.DataFrame, machine: Machine, operation: Operation) -> pd.DataFrame:
+    sizes_bytes = measured_s.index.to_numpy()
+    model_s = {}
+    for nodes, ranks in measured_s.columns:
         placement = place(machine, ranks, [str(rank * nodes // ranks) for rank in range(ranks)])
         spread = spread_of(placement, np.arange(ranks))
-        times_s[nodes, ranks] = collective_s(variant, operation, spread, sizes_bytes, ranks * sizes_bytes)
-    return pd.DataFrame(times_s, like.index).replace(0, np.nan)
+        model_s[nodes, ranks] = collective_s(machine, operation, spread, sizes_bytes, ranks * sizes_bytes)
+    return measured_s / pd.DataFrame(model_s, measured_s.index).replace(0, np.nan)
 
 
 def _choose(ratios: list[pd.DataFrame]) -> tuple[CollectiveRule, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rankcast.errors import RankcastError
-from rankcast.fit.collectives import fit_collectives
+from rankcast.fit.collectives import errors_per_doubling, fit_collectives
 from rankcast.fit.gaps import gaps
 from rankcast.fit.links import fit_link
 from rankcast.fit.samples import significant, typical_s
@@ -39,20 +39,25 @@ def fit_machine(samples: pd.DataFrame, warn: Warn = python_warning) -> Machine:
         keys["flop_rate"] = significant((flops.flops / flops.time_s).median())
     if len(memory := memory_bandwidths(samples)):
         keys["memory_bandwidth"] = every_count(memory)
+    machine = Machine(**keys)
+    for gap in gaps(samples, machine):
+        warn(gap)
+    usable = samples[samples.level.map(machine.level_for).notna()]
+    keys["collectives"] = fit_collectives(usable, machine)
+
     errors = np.concatenate([_held_out_errors(own, level) for level, own in by_level.items()])
+    misses = errors_per_doubling(usable, Machine(**keys))
     calibration = Calibration(
         message_error=significant(np.quantile(errors, _COVERAGE), 2),
         work_noise=significant(_work_noise(samples), 2),
+        collective_error=significant(np.quantile(misses, _COVERAGE), 2) if len(misses) else None,
         largest_message=int(pingpongs.size_bytes.max()),
-        ranks=int(samples.ranks.max()),
+        ranks=int(usable.ranks.max()),
         fitted_on={
             column: stated[0] for column in (*SYSTEM_COLUMNS, "buffers") if (stated := _stated(samples, column))
         },
     )
-    for gap in gaps(samples, Machine(**keys)):
-        warn(gap)
-    samples = samples[samples.level.map(Machine(**keys).level_for).notna()]
-    return Machine(**keys, collectives=fit_collectives(samples, Machine(**keys)), calibration=calibration)
+    return Machine(**keys, calibration=calibration)
 
 
 def memory_bandwidths(samples: pd.DataFrame) -> pd.Series:

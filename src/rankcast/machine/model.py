@@ -170,6 +170,8 @@ class Calibration(Section):
     """90% of held-out message times lay within this share of the fitted curve."""
     work_noise: Annotated[float, Field(ge=0)]
     """90% of pairs of runs of the same work differed by less than this share."""
+    collective_error: Annotated[float, Field(ge=0)] | None = None
+    """The collectives' rules missed 90% of the measured doublings of the ranks by less than this share."""
     largest_message: Size
     ranks: Count
     fitted_on: dict[str, str] = {}

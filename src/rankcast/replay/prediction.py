@@ -64,7 +64,7 @@ def predict(trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, 
     sim = simulate(trace, machine, place(machine, trace.ranks, hosts), timeline)
     predicted = Timing.from_totals(trace, float(sim.lanes["clock_s"].max()), sim.call_total_s)
     kept_s = int(trace.duration_ns[trace.call > 0].sum()) / 1e9 / trace.ranks
-    low_s, high_s = _interval(machine, predicted.run_s, max(predicted.mpi_s - kept_s, 0))
+    low_s, high_s = _interval(trace, machine, predicted, kept_s)
     return Prediction(
         ranks=trace.ranks,
         operations=len(trace),
@@ -79,13 +79,24 @@ def predict(trace: Trace, machine: Machine, hosts: Sequence[str] | None = None, 
     )
 
 
-def _interval(machine: Machine, run_s: float, communication_s: float) -> tuple[float | None, float | None]:
-    """The link's error acts on the communication and the noise on the rest, independently."""
-    if machine.calibration is None:
+def _interval(trace: Trace, machine: Machine, predicted: Timing, kept_s: float) -> tuple[float | None, float | None]:
+    """The errors of the links, of the collectives and of the work each act on their own time, independently."""
+    if (calibration := machine.calibration) is None:
         return None, None
-    share = communication_s / run_s if run_s else 0
-    error = math.hypot(machine.calibration.message_error * share, machine.calibration.work_noise * (1 - share))
-    return run_s / (1 + error), run_s * (1 + error)
+    run_s, communication_s = predicted.run_s, max(predicted.mpi_s - kept_s, 0)
+    collectives_s = collective_error = 0.0
+    if calibration.collective_error is not None:
+        calls = np.unique(trace.call[trace.kind == Kind.COLLECTIVE])
+        collectives_s = sum(predicted.calls_s.get(trace.call_names[call], 0) for call in calls)
+        doublings = max(abs(math.log2(trace.ranks / calibration.ranks)), 1)
+        collective_error = (1 + calibration.collective_error) ** doublings - 1
+    error_s = math.hypot(
+        calibration.message_error * (communication_s - collectives_s),
+        collective_error * collectives_s,
+        calibration.work_noise * (run_s - communication_s),
+    )
+    stretch = 1 + error_s / (run_s or 1)
+    return run_s / stretch, run_s * stretch
 
 
 def _count_iterations(trace: Trace) -> int:
@@ -95,7 +106,9 @@ def _count_iterations(trace: Trace) -> int:
 
 
 def _warnings(trace: Trace, machine: Machine) -> list[str]:
-    warnings = []
+    warnings = list(trace.provenance.get("warnings", ()))
+    if unrecorded := trace.provenance.get("unrecorded_calls"):
+        warnings.append(f"recording was off during some {', '.join(unrecorded)}, which therefore count as work")
     if calibration := machine.calibration:
         largest_bytes = int(trace.size_bytes.max(initial=0, where=trace.kind == Kind.SEND))
         if largest_bytes > calibration.largest_message:
@@ -106,7 +119,7 @@ def _warnings(trace: Trace, machine: Machine) -> list[str]:
         if trace.ranks > calibration.ranks:
             warnings.append(
                 f"the machine was calibrated on {calibration.ranks} ranks; "
-                f"the interval leaves out the error of extrapolating to {trace.ranks:,}"
+                f"{trace.ranks:,} is an extrapolation, whose error the interval may understate"
             )
     for level, link in machine.links.items():
         overheads = [*link.send_overhead[:1], *link.receive_overhead[:1]]

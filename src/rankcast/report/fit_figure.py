@@ -34,11 +34,17 @@ def draw_fit(curves: pd.DataFrame, title: str, path: PathLike) -> None:
             axes.set_xlabel("message size")
             label_ticks(axes.xaxis, SIZE)
 
-        rates = curves[is_rate]
-        _draw(sharing_axes, rates.assign(measured=rates.measured / 1e9, fitted=rates.fitted / 1e9), marker="_")
-        sharing_axes.set(xlabel="transfers, or streaming ranks", ylabel="total rate (GB/s)", ylim=(0, None))
-        sharing_axes.set_xlim(0.5, max(rates.x.max(), 2) + 0.5 if len(rates) else 2)
-        sharing_axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if is_rate.any():
+            _draw_rates(sharing_axes, curves[is_rate])
+        else:
+            sharing_axes.set_visible(False)
+
+
+def _draw_rates(axes: Axes, rates: pd.DataFrame) -> None:
+    _draw(axes, rates.assign(measured=rates.measured / 1e9, fitted=rates.fitted / 1e9), marker="_")
+    axes.set(xlabel="transfers, or streaming ranks", xlim=(0.5, max(rates.x.max(), 2) + 0.5))
+    axes.set(ylabel="total rate (GB/s)", ylim=(0, 1.3 * rates.fitted.max() / 1e9))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _draw(axes: Axes, curves: pd.DataFrame, marker: str | None = None) -> None:

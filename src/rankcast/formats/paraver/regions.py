@@ -7,7 +7,7 @@ import numpy as np
 from rankcast.formats.paraver.calls import Calls
 from rankcast.formats.paraver.codes import Event
 from rankcast.formats.paraver.labels import Labels
-from rankcast.jit import kernel
+from rankcast.trace.regions import INNERMOST, regions_after
 from rankcast.trace.table import Array, Names
 
 _NO_SYMBOL = ("Unresolved", "_NOT_Found", "End")
@@ -15,12 +15,9 @@ _NO_SYMBOL = ("Unresolved", "_NOT_Found", "End")
 
 def function_regions(edges: Array, labels: Labels, names: Names) -> Array:
     """The region that is open after each entry to or exit from a user function."""
-    node, parents, functions = _nest(edges["rank"].copy(), edges["value"].copy())
-    paths = [""]
-    for parent, function in zip(parents[1:], functions[1:], strict=True):
-        name = labels[Event.USER_FUNCTION].get(function, f"function {function}")
-        paths.append(f"{paths[parent]}/{name}" if parent else name)
-    return np.array([names[path] for path in paths])[node]
+    is_entry, known = edges["value"] != 0, labels[Event.USER_FUNCTION]
+    label = np.where(is_entry, edges["value"], INNERMOST)
+    return regions_after(is_entry, label, lambda own: known.get(own, f"function {own}"), names, edges["rank"])
 
 
 def site_regions(calls: Calls, chosen: Array, labels: Labels, names: Names) -> Array:
@@ -43,22 +40,3 @@ def _site_name(labels: Labels, function: int, line: int) -> str:
         return ""
     match = re.match(r"([1-9]\d*) \(([^,)]+)", labels[Event.CALLER_LINE].get(line, ""))
     return f"{name} ({match[2]}:{match[1]})" if match else name
-
-
-@kernel
-def _nest(rank: Array, function: Array) -> tuple[Array, list[int], list[int]]:
-    """The node of the call tree that is open after each edge, and each node's parent and function. 0 is an exit."""
-    node = np.zeros(len(rank), np.int64)
-    parents, functions, children = [0], [0], {(0, 0): 0}
-    for index in range(len(rank)):
-        current = node[index - 1] if index and rank[index] == rank[index - 1] else 0
-        key = (current, function[index])
-        if function[index] == 0:
-            node[index] = parents[current]
-            continue
-        if key not in children:
-            children[key] = len(parents)
-            parents.append(current)
-            functions.append(function[index])
-        node[index] = children[key]
-    return node, parents, functions

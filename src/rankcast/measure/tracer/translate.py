@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rankcast.jit import kernel
 from rankcast.measure.tracer.logs import BLOCKING, NOBODY, UNKNOWN, WITH_NEXT, Event, RankLog
 from rankcast.measure.tracer.sites import SiteNames
 from rankcast.trace.assembly import Role, complete_requests
 from rankcast.trace.recorded import MARK, assemble_recording
+from rankcast.trace.regions import INNERMOST, in_force_before, regions_after
 from rankcast.trace.table import BLOCK, Array, Kind, Names, Trace
 
 _POSTS = (Kind.SEND, Kind.RECEIVE, Kind.COLLECTIVE)
@@ -142,16 +142,15 @@ def _blank(events: Array, chosen: Array, kind: Kind) -> None:
 def _iterations(timed: Array) -> Array:
     """The iteration in force before each event."""
     is_mark = timed["kind"] == Event.ITERATION
-    return np.concatenate([[-1], timed["tag"][is_mark]])[np.cumsum(is_mark) - is_mark]
+    return in_force_before(is_mark, timed["tag"][is_mark], initial=-1)
 
 
 def _regions(timed: Array, log: RankLog, shared: _SharedTables) -> Array:
     """The program's own region before each event, or else the event's call site."""
-    node, parents, labels = _nest(timed["kind"].copy(), timed["tag"].astype(np.int64))
-    paths = [""]
-    for parent, label in zip(parents[1:], labels[1:], strict=True):
-        paths.append(f"{paths[parent]}/{log.notes['region'][label]}" if parent else log.notes["region"][label])
-    region = np.array([shared.regions[path] for path in paths])[node]
+    is_edge = np.isin(timed["kind"], (Event.OPEN, Event.CLOSE))
+    is_entry = timed["kind"][is_edge] == Event.OPEN
+    label = np.where(is_entry, timed["tag"][is_edge], INNERMOST)
+    region = in_force_before(is_edge, regions_after(is_entry, label, log.notes["region"].__getitem__, shared.regions))
 
     unnamed = timed[region == 0]
     sites, first, inverse = np.unique(unnamed["site"], return_index=True, return_inverse=True)
@@ -159,23 +158,3 @@ def _regions(timed: Array, log: RankLog, shared: _SharedTables) -> Array:
     names = shared.sites.resolve(sites.tolist(), calls, log.notes["module"])
     region[region == 0] = np.array([shared.regions[name] for name in names], int)[inverse]
     return region
-
-
-@kernel
-def _nest(kind: Array, label: Array) -> tuple[Array, list[int], list[int]]:
-    """The node of the tree of regions that is open before each event, and each node's parent and label."""
-    node = np.zeros(len(kind), np.int32)
-    parents, labels, children = [0], [0], {(0, -1): 0}
-    current = 0
-    for index in range(len(kind)):
-        node[index] = current
-        if kind[index] == Event.CLOSE:
-            current = parents[current]
-        elif kind[index] == Event.OPEN:
-            key = (current, label[index])
-            if key not in children:
-                children[key] = len(parents)
-                parents.append(current)
-                labels.append(key[1])
-            current = children[key]
-    return node, parents, labels
