@@ -363,12 +363,12 @@ def test_impossible_events_are_refused(record, folder, spoil, message):
         read_otf2(folder)
 
 
-def test_without_the_package_the_extra_is_named(record, folder, monkeypatch):
+def test_a_missing_package_is_named(record, folder, monkeypatch):
     with record() as run:
         ping(run)
     archive._load_library.cache_clear()
     monkeypatch.setitem(sys.modules, "_otf2.Config", None)
-    with pytest.raises(RankcastError, match=re.escape("rankcast[otf2]")):
+    with pytest.raises(RankcastError, match=re.escape("pip install otf2")):
         read_otf2(folder)
 
 

@@ -61,7 +61,7 @@ def open_archive(anchor: Path) -> Iterator["Archive"]:
     try:
         library = _load_library()
     except ImportError as error:
-        raise RankcastError(f"{anchor}: OTF2 needs the otf2 package: pip install 'rankcast[otf2]'") from error
+        raise RankcastError(f"{anchor}: OTF2 needs the otf2 package: pip install otf2==3.2") from error
     with ExitStack() as cleanup:
         previous = c_void_p(library.OTF2_Error_RegisterCallback(_keep_quiet, None))
         cleanup.callback(library.OTF2_Error_RegisterCallback, previous, None)
