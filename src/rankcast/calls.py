@@ -6,6 +6,7 @@ Operation = Literal[
     "barrier", "bcast", "reduce", "allreduce", "scan", "gather", "scatter", "allgather", "alltoall", "reduce_scatter"
 ]
 OPERATIONS: tuple[Operation, ...] = get_args(Operation)
+ROOTED_OPERATIONS: tuple[Operation, ...] = ("bcast", "reduce", "gather", "scatter")
 
 SYNCHRONOUS_SENDS = frozenset({"MPI_Ssend", "MPI_Issend", "MPI_Ssend_init"})
 BUFFERED_SENDS = frozenset({"MPI_Bsend", "MPI_Ibsend", "MPI_Bsend_init"})

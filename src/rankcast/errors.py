@@ -1,6 +1,9 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
+
+_MOST_LISTED = 8
 
 
 class RankcastError(Exception):
@@ -15,7 +18,9 @@ class DeadlockError(RankcastError):
     """Ranks wait for each other for ever."""
 
 
-def bullet_list(items: Sequence[str], total: int) -> str:
-    """The first few `items` of `total`, one a line."""
-    rest = [f"and {total - len(items):,} more"] if total > len(items) else []
-    return "".join(f"\n  {line}" for line in [*items, *rest])
+def bullet_list(items: Any, describe: Callable[[Any], str]) -> str:
+    """The first few of a list or an array, one a line."""
+    lines = [describe(item) for item in items[:_MOST_LISTED]]
+    if len(items) > _MOST_LISTED:
+        lines.append(f"and {len(items) - _MOST_LISTED:,} more")
+    return "".join(f"\n  {line}" for line in lines)

@@ -9,7 +9,7 @@ from rankcast.apps.grid import Shape
 from rankcast.apps.jacobi import Jacobi2D, OverlappingJacobi2D
 from rankcast.apps.sketch import Sketch
 from rankcast.apps.wavefront import Wavefront
-from rankcast.calls import OPERATIONS
+from rankcast.calls import OPERATIONS, ROOTED_OPERATIONS
 from rankcast.errors import RankcastError
 from rankcast.trace.table import Trace
 
@@ -61,6 +61,6 @@ def _sketch_collective(sketch: Sketch, operation: str, block: str | None, size_b
     if block is not None or size_bytes is None or not 0 <= size_bytes <= 2**40:
         raise RankcastError(f"{operation} takes a number of bytes from 0 to 2^40, and no block of cells")
     own_bytes = math.ceil(size_bytes / len(sketch.ranks)) if operation == "reduce_scatter" else size_bytes
-    root = 0 if operation in ("bcast", "reduce", "gather", "scatter") else -1
+    root = 0 if operation in ROOTED_OPERATIONS else -1
     sketch.collective(f"MPI_{operation.capitalize()}", own_bytes, root)
     return size_bytes

@@ -43,20 +43,20 @@ _REQUIRED = (
 )
 COLUMNS = (*_REQUIRED, *SYSTEM_COLUMNS)
 _BENCHMARKS = (
-    *(
-        "pingpong",
-        "exchange",
-        "stream",
-        "stream_exchange",
-        "paced",
-        "early_send",
-        "receiver_delay",
-        "late_receive",
-        "overlap",
-        "overlap_post",
-        "overlap_wait",
-    ),
-    *("triad", "flops", *COLLECTIVES),
+    "pingpong",
+    "exchange",
+    "stream",
+    "stream_exchange",
+    "paced",
+    "early_send",
+    "receiver_delay",
+    "late_receive",
+    "overlap",
+    "overlap_post",
+    "overlap_wait",
+    "triad",
+    "flops",
+    *COLLECTIVES,
 )
 
 
@@ -93,7 +93,7 @@ def load_measurements(
             if path in tables:
                 frame = _convert(path, tables[path], kept, own, stated_layout(text), options, partial(note, path))
             else:
-                frame = _read(path)
+                frame = _read(path, text)
                 if kept == "gpu":
                     note(path, "skipped: rankcast's own measurements are of host buffers")
                     continue
@@ -137,8 +137,8 @@ def _convert(
     return frame.reindex(columns=COLUMNS, fill_value="")
 
 
-def _read(path: PathLike) -> pd.DataFrame:
-    if "time_s" not in read_text(path).lower().replace(" ", "_"):
+def _read(path: PathLike, text: str) -> pd.DataFrame:
+    if "time_s" not in text.lower().replace(" ", "_"):
         raise RankcastError(
             f"{path}: neither a CSV file with a column time_s nor the output of OSU, IMB or nccl-tests with its titles"
         )

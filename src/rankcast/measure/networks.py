@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from rankcast.errors import RankcastError
 
+NAME_PATTERN = r"native|tcp(-[1-9]\d*[mg]bit)?"
+
 # Each MPI ignores the other's variables.
 _TCP_ENVIRONMENT = {
     "MPIR_CVAR_NOLOCAL": "1",
@@ -30,7 +32,7 @@ class Network:
     """native is whatever the MPI chooses; tcp; or tcp with a limit, such as tcp-1gbit or tcp-200mbit."""
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"native|tcp(-[1-9]\d*[mg]bit)?", self.name):
+        if not re.fullmatch(NAME_PATTERN, self.name):
             raise RankcastError(f"no network '{self.name}'; choose native, tcp, or a limit such as tcp-1gbit")
 
     @property

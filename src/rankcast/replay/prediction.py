@@ -107,8 +107,6 @@ def _count_iterations(trace: Trace) -> int:
 
 def _warnings(trace: Trace, machine: Machine) -> list[str]:
     warnings = list(trace.provenance.get("warnings", ()))
-    if unrecorded := trace.provenance.get("unrecorded_calls"):
-        warnings.append(f"recording was off during some {', '.join(unrecorded)}, which therefore count as work")
     if calibration := machine.calibration:
         largest_bytes = int(trace.size_bytes.max(initial=0, where=trace.kind == Kind.SEND))
         if largest_bytes > calibration.largest_message:

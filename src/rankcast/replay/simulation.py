@@ -15,8 +15,6 @@ from rankcast.trace.matching import Matching, match
 from rankcast.trace.table import Array, Kind, Trace
 from rankcast.trace.timing import start_offsets_s
 
-_RANKS_NAMED = 8
-
 
 def simulate(trace: Trace, machine: Machine, placement: Placement, timeline: bool) -> Simulation:
     matching = match(trace)
@@ -24,8 +22,8 @@ def simulate(trace: Trace, machine: Machine, placement: Placement, timeline: boo
     engine.run(sim)
     stuck = np.flatnonzero(sim.lanes["row"] < sim.lanes["end_row"])
     if len(stuck):
-        lines = [_describe_wait(trace, matching, sim, rank) for rank in stuck[:_RANKS_NAMED]]
-        raise DeadlockError(f"{trace.source}: deadlock:{bullet_list(lines, len(stuck))}")
+        lines = bullet_list(stuck, lambda rank: _describe_wait(trace, matching, sim, rank))
+        raise DeadlockError(f"{trace.source}: deadlock:{lines}")
     return sim
 
 

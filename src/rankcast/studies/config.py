@@ -8,9 +8,10 @@ from rankcast.documents import parse_yaml, validated
 from rankcast.errors import RankcastError
 from rankcast.files import PathLike, read_text
 from rankcast.machine.model import Count, Size
+from rankcast.measure.networks import NAME_PATTERN
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-NetworkName = Annotated[str, Field(pattern=r"^(native|tcp(-[1-9]\d*[mg]bit)?)$")]
+NetworkName = Annotated[str, Field(pattern=f"^({NAME_PATTERN})$")]
 
 
 class Section(BaseModel):

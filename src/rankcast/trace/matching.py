@@ -9,8 +9,6 @@ from rankcast.errors import MatchError, bullet_list
 from rankcast.jit import inlined, kernel
 from rankcast.trace.table import Array, Kind, Trace
 
-_ROWS_NAMED = 8
-
 
 @dataclass(frozen=True)
 class Matching:
@@ -27,8 +25,8 @@ def match(trace: Trace) -> Matching:
     unmatched = _match_messages(trace.first_row, trace.kind, trace.peer, trace.tag, trace.communicator, partner)
     if unmatched:
         rows = np.flatnonzero(np.isin(trace.kind, (Kind.SEND, Kind.RECEIVE)) & (partner < 0))
-        lines = [f"rank {trace.rank_of(row)}: {trace.describe(row)}" for row in rows[:_ROWS_NAMED]]
-        raise MatchError(f"{trace.source}: unmatched messages:{bullet_list(lines, len(rows))}")
+        lines = bullet_list(rows, lambda row: f"rank {trace.rank_of(row)}: {trace.describe(row)}")
+        raise MatchError(f"{trace.source}: unmatched messages:{lines}")
     instance_rows, sizes = _group_collectives(trace)
     partner[instance_rows] = np.repeat(np.arange(len(sizes)), sizes)
     return Matching(partner, instance_rows, np.concatenate([[0], np.cumsum(sizes)]))
@@ -121,10 +119,10 @@ def _rows_by_member(trace: Trace, members: Array, rows: Array) -> Array:
     if counts.min() < counts.max():
         row = rows[starts[counts.argmax()] + counts.min()]
         absent = members[counts == counts.min()]
-        lines = [f"rank {rank}" for rank in absent[:_ROWS_NAMED]]
+        lines = bullet_list(absent, "rank {}".format)
         raise MatchError(
             f"{trace.source}: unmatched collective: rank {trace.rank_of(row)} calls {trace.describe(row)}, "
-            f"and these never join it:{bullet_list(lines, len(absent))}"
+            f"and these never join it:{lines}"
         )
     return rows.reshape(len(members), -1)
 

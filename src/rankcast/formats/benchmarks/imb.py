@@ -7,7 +7,6 @@ from functools import partial
 from rankcast.calls import OPERATIONS
 from rankcast.formats.benchmarks.table import (
     MICROSECOND,
-    MOST_RANKS,
     VECTOR_FORMS,
     Buffers,
     Skipped,
@@ -17,6 +16,7 @@ from rankcast.formats.benchmarks.table import (
     read_each,
     sections,
 )
+from rankcast.trace.table import MAX_RANKS
 
 _RUN = r"#\s+Intel ?\(R\) MPI Benchmark"
 _TABLE = r"# Benchmarking [A-Z]"
@@ -83,6 +83,6 @@ def _order(preamble: str, job_ranks: int) -> Sequence[int]:
     if not (shape := re.search(r"\s-map[\s#]+(\d{1,8})x(\d{1,8})", preamble)):
         return range(job_ranks)
     rows, columns = int(shape[1]), int(shape[2])
-    if rows * columns != job_ranks or job_ranks > MOST_RANKS:
+    if rows * columns != job_ranks or job_ranks > MAX_RANKS:
         raise Skipped(f"-map {rows}x{columns} does not fit its {job_ranks} ranks")
     return [column * rows + row for row in range(rows) for column in range(columns)]

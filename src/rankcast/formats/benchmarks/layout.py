@@ -9,7 +9,8 @@ from pathlib import Path
 from rankcast.calls import OPERATIONS
 from rankcast.errors import RankcastError
 from rankcast.files import PathLike
-from rankcast.formats.benchmarks.table import MOST_RANKS, VECTOR_FORMS, Skipped, Table, Warn
+from rankcast.formats.benchmarks.table import VECTOR_FORMS, Skipped, Table, Warn
+from rankcast.trace.table import MAX_RANKS
 
 COLLECTIVES = (*OPERATIONS, *VECTOR_FORMS)
 _OWN_LAYOUT = "FILE@NODESxRANKS_PER_NODE"
@@ -25,8 +26,8 @@ class Layout:
 
     def __post_init__(self) -> None:
         for name, count in vars(self).items():
-            if count is not None and not 1 <= count <= MOST_RANKS:
-                raise RankcastError(f"{name.replace('_', ' ')} must be from 1 to {MOST_RANKS:,}, not {count:,}")
+            if count is not None and not 1 <= count <= MAX_RANKS:
+                raise RankcastError(f"{name.replace('_', ' ')} must be from 1 to {MAX_RANKS:,}, not {count:,}")
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def spread_of(table: Table, own: Layout | None, stated: Layout | None, options: 
 def _job_ranks(table: Table, layout: Layout) -> int:
     if layout.ranks:
         return layout.ranks
-    if layout.nodes and layout.ranks_per_node and layout.nodes * layout.ranks_per_node <= MOST_RANKS:
+    if layout.nodes and layout.ranks_per_node and layout.nodes * layout.ranks_per_node <= MAX_RANKS:
         return layout.nodes * layout.ranks_per_node
     raise RankcastError(
         f"{table.title} does not say how many ranks ran it; give --ranks and --ranks-per-node, "

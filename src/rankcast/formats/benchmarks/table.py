@@ -10,7 +10,6 @@ from typing import Literal
 Buffers = Literal["host", "gpu"]
 Warn = Callable[[str], None]
 MICROSECOND = 1e-6
-MOST_RANKS = 2**24
 VECTOR_FORMS = ("gatherv", "scatterv", "allgatherv", "alltoallv")
 
 _NUMBER = re.compile(r"\d{1,15}(\.\d+)?(e[+-]?\d\d?)?")

@@ -7,8 +7,6 @@ from rankcast.errors import RankcastError, bullet_list
 from rankcast.files import read_text
 from rankcast.trace.table import MAX_RANKS
 
-_FILES_NAMED = 8
-
 
 def rank_paths(path: Path) -> list[Path]:
     meta = _meta_of(path)
@@ -25,7 +23,7 @@ def rank_paths(path: Path) -> list[Path]:
     prefix = next((prefix for prefix in prefixes if prefix and prefix in found), meta.stem)
     names = [f"{prefix}-{rank:04}.bin" for rank in range(ranks)]
     if missing := [name for name in names if name not in present]:
-        listed = bullet_list(missing[:_FILES_NAMED], len(missing))
+        listed = bullet_list(missing, str)
         raise RankcastError(f"{meta}: the run had {ranks:,} ranks, and these files are missing:{listed}")
     if (extra := f"{prefix}-{ranks:04}.bin") in present:
         raise RankcastError(f"{meta}: the run had {ranks:,} ranks, so {extra} is from another run; move it away")
@@ -36,7 +34,7 @@ def _meta_of(path: Path) -> Path:
     if path.is_dir():
         metas = sorted(path.glob("*.meta"))
         if len(metas) > 1:
-            listed = bullet_list([meta.name for meta in metas[:_FILES_NAMED]], len(metas))
+            listed = bullet_list(metas, lambda meta: meta.name)
             raise RankcastError(f"{path}: holds several DUMPI traces; name one:{listed}")
         if not metas:
             raise RankcastError(f"{path}: holds no .meta file, which says how many ranks a DUMPI trace has")

@@ -72,5 +72,7 @@ def _provenance(unrecorded: Array) -> dict[str, Any]:
     provenance: dict[str, Any] = {"origin": "measured", "format": "DUMPI"}
     # A program can turn recording off, and what it communicates meanwhile looks like work.
     if len(labels := np.flatnonzero(unrecorded * COMMUNICATES[:MPI_LABELS])):
-        provenance["unrecorded_calls"] = {call_name(label): int(unrecorded[label]) for label in labels.tolist()}
+        counts = {call_name(label): int(unrecorded[label]) for label in labels.tolist()}
+        provenance["unrecorded_calls"] = counts
+        provenance["warnings"] = [f"recording was off during some {', '.join(counts)}, which therefore count as work"]
     return provenance

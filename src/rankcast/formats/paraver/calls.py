@@ -11,7 +11,6 @@ from rankcast.formats.paraver.labels import Labels
 from rankcast.formats.paraver.records import Records
 from rankcast.trace.table import Array, Names
 
-_RANKS_NAMED = 8
 _CALL = np.dtype([(name, np.int64) for name in ("rank", "name", "start", "end", "line", "event")])
 
 
@@ -153,5 +152,5 @@ def _leave_out_untraced_ends(calls: Calls) -> None:
 def _refuse_ranks(records: Records, present: Array, problem: str) -> None:
     absent = np.setdiff1d(np.arange(records.header.ranks), present)
     if len(absent):
-        lines = bullet_list([f"rank {rank}" for rank in absent[:_RANKS_NAMED]], len(absent))
+        lines = bullet_list(absent, "rank {}".format)
         raise RankcastError(f"{records.path}: the trace is cut or incomplete, since {problem}:{lines}")

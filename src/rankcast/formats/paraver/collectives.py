@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankcast.calls import collective_operation
+from rankcast.calls import ROOTED_OPERATIONS, collective_operation
 from rankcast.formats.paraver.calls import Calls
 from rankcast.formats.paraver.codes import COLLECTIVES, IMMEDIATE_COLLECTIVES, Event
 from rankcast.formats.paraver.posts import UNRECORDED, make_posts
@@ -71,7 +71,7 @@ def _roots(
     evidence = 2 * has_all_blocks + (calls.detail(Event.IS_ROOT)[call] != 0)
     order = np.lexsort((-evidence, instance))
     root = order[np.searchsorted(instance[order], instance)]
-    is_rooted = np.isin(operation, ("bcast", "reduce", "gather", "scatter"))
+    is_rooted = np.isin(operation, ROOTED_OPERATIONS)
     if names := calls.names_of(call[is_rooted & (evidence[root] == 0)]):
         calls.warnings.append(f"some {', '.join(names)} record no root; it is taken to be their lowest rank")
     return np.where(is_rooted, calls.table["rank"][call[root]], -1)
